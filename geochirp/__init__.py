@@ -1,0 +1,1 @@
+"""Link geo-tagged posts to places and map their hashtags."""

@@ -1,0 +1,1 @@
+"""Training, baselines, evaluation and the city simulator."""

@@ -1,0 +1,54 @@
+"""Array types, and the few array helpers that every package uses."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Arrays = dict[str, Array]
+
+
+def starts_of(lengths: Array) -> Array:
+    """Row `i` of a ragged array with these row lengths spans `starts[i]:starts[i + 1]`."""
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+def with_prefix(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def under_prefix(prefix: str, arrays: Arrays) -> Arrays:
+    return {name.removeprefix(f"{prefix}."): array for name, array in arrays.items() if name.startswith(f"{prefix}.")}
+
+
+@dataclass(frozen=True, slots=True)
+class Strings:
+    """A column of strings as two plain arrays, so that it can be memory-mapped and read from numba."""
+
+    utf8: Array
+    starts: Array
+
+    @classmethod
+    def of(cls, values: Iterable[str]) -> "Strings":
+        encoded = [value.encode() for value in values]
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        return cls(np.frombuffer(b"".join(encoded), np.uint8), starts_of(lengths))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, row: int) -> str:
+        return self.utf8[self.starts[row] : self.starts[row + 1]].tobytes().decode()
+
+    def take(self, rows: Array) -> list[str]:
+        utf8 = self.utf8.data
+        spans = zip(self.starts[rows].tolist(), self.starts[rows + 1].tolist(), strict=True)
+        return [str(utf8[start:end], "utf-8") for start, end in spans]
+
+    def tolist(self) -> list[str]:
+        return self.take(np.arange(len(self)))

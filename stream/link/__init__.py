@@ -1,0 +1,1 @@
+"""A batch of posts in, annotations out."""

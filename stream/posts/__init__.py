@@ -1,0 +1,1 @@
+"""Posts: the batch record, formats, tokens and hashtags."""

@@ -1,0 +1,1 @@
+"""The frozen supervised Bayesian model of Zhao, Cong and Sun."""

@@ -1,0 +1,1 @@
+"""Window counts, communities and hashtag estimates."""
