@@ -1,0 +1,47 @@
+"""What a caller asks of the linker, and what comes back."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from stream.errors import GeochirpError
+
+if TYPE_CHECKING:
+    from stream.arrays import Array
+
+METHODS = ("default", "sbm", "nearest")
+MAX_TOP = 50
+MAX_VENUE_EXTENT_M = 500.0  # a post that is located only by a larger box is too imprecise to link
+
+
+@dataclass(frozen=True)
+class LinkOptions:
+    method: str = "default"
+    top: int = 3  # candidates to list
+    min_confidence: float | None = None  # None: the threshold that the model was trained with
+    explain: bool = False
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise GeochirpError(f"there is no method {self.method!r}: choose from {', '.join(METHODS)}")
+        if not 0 <= self.top <= MAX_TOP:
+            raise GeochirpError(f"top must be between 0 and {MAX_TOP}, not {self.top}")
+        if self.min_confidence is not None and not 0 <= self.min_confidence <= 1:
+            raise GeochirpError(f"min_confidence must be between 0 and 1, not {self.min_confidence}")
+        if self.explain and self.method != "default":
+            raise GeochirpError(f"only the default method can explain its links, not {self.method}")
+
+
+@dataclass(frozen=True)
+class Links:
+    """One row a post. Places are rows of the model's catalogue, and -1 is none."""
+
+    place: "Array"  # int32
+    confidence: "Array"  # float64: the probability that `place` is right, or 0
+    distance_m: "Array"  # float64: to `place`, or 0
+    related: "Array"  # bool: about some place, which the catalogue may lack
+    candidates: "Array"  # int32 [posts, top], best first
+    candidate_confidence: "Array"  # float64 [posts, top]
+    words: "Array"  # int32
+    unknown_words: "Array"  # int32: those that training never saw
+    unknown_user: "Array"  # bool
+    explanations: list[dict[str, Any]] | None = None
