@@ -1,0 +1,1 @@
+"""Talking to a Kafka cluster outside Faust: connections, topics, feeding and reading."""
