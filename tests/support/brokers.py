@@ -8,6 +8,7 @@ import pytest
 from stream.worker.kafka.embedded import EmbeddedBroker
 from stream.worker.kafka.topics import Topics
 from tests.support.kafka import ApacheKafka, RunningKafka
+from tests.support.secured import SecuredKafka
 
 
 def unique_topics(partitions=4):
@@ -40,3 +41,9 @@ def apache_kafka(tmp_path_factory):
 @pytest.fixture(scope="session", params=["embedded_broker", pytest.param("apache_kafka", marks=pytest.mark.services)])
 def broker(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def secured_kafka(tmp_path_factory):
+    with SecuredKafka(tmp_path_factory.mktemp("secured")) as kafka:
+        yield kafka

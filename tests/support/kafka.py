@@ -99,7 +99,7 @@ class ApacheKafka(RunningKafka):
         self.directory = Path(directory)
         self.nodes = range(brokers)
         self._protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT"} | (listeners or {})
-        self._settings = settings or {}
+        self.settings = settings or {}
         self._addresses = [{name: f"127.0.0.1:{free_port()}" for name in self._protocols} for _ in self.nodes]
         if port:
             self._addresses[0]["PLAINTEXT"] = f"127.0.0.1:{port}"
@@ -170,7 +170,7 @@ class ApacheKafka(RunningKafka):
             "min.insync.replicas": min(2, replicas),
         }
         self.directory.mkdir(parents=True, exist_ok=True)
-        lines = [f"{name}={value}\n" for name, value in (settings | self._settings).items()]
+        lines = [f"{name}={value}\n" for name, value in (settings | self.settings).items()]
         self._properties(node).write_text("".join(lines))
         arguments = ["format", "--ignore-formatted", "--cluster-id", CLUSTER_ID, "--config", self._properties(node)]
         return self._run(node, java("kafka.tools.StorageTool", *arguments))

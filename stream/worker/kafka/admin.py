@@ -1,7 +1,7 @@
 """Finding, checking and creating the topics that a worker needs. Every call blocks."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic
@@ -9,34 +9,58 @@ from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, Ne
 from stream.errors import GeochirpError
 from stream.worker.kafka.connection import Connection
 from stream.worker.kafka.diagnosis import TIMEOUT_S, check_connection, explained, missing_acl
-from stream.worker.kafka.topics import FUTURE_TIMESTAMPS, Topics, TopicSpec
+from stream.worker.kafka.topics import FUTURE_TIMESTAMPS, REPLICATION, Topics, TopicSpec
 
-REPLICATION = 3
+DEFAULT_MAX_RECORD_BYTES = 1_048_588
 _NOT_THERE = (KafkaError.UNKNOWN_TOPIC_OR_PART, KafkaError.LEADER_NOT_AVAILABLE)
 _SEE_TOPICS = "`geochirp topics` prints what a worker needs"
 
 
 @dataclass(frozen=True)
 class FoundTopic:
+    """The last three fields are empty if the broker does not say, or this login may not ask."""
+
     partitions: int
     has_leaders: bool
-    topic_id: str | None = None  # new when the topic is recreated; None if the broker does not say
-    allowed: frozenset[str] | None = None  # what this login may do on it; None if the broker does not say
+    topic_id: str | None = None  # new when the topic is recreated
+    allowed: frozenset[str] = frozenset()  # what this login may do on it
+    config: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def max_record_bytes(self) -> int:
+        return int(self.config.get("max.message.bytes", DEFAULT_MAX_RECORD_BYTES))
 
 
-def ensure_topics(connection: Connection, topics: Topics, create: bool = True) -> FoundTopic:
+@dataclass(frozen=True)
+class InputTopic:
+    partitions: int
+    topic_id: str | None
+    max_record_bytes: dict[str, int]  # of every topic of the deployment, by name
+
+
+def ensure_topics(connection: Connection, topics: Topics, create: bool = True) -> InputTopic:
     """Leaves every topic ready for a worker, or says what is in the way. Safe beside other workers doing the same."""
     check_connection(connection)
     cluster = Cluster(connection, topics.replication)
-    source = cluster.ensure(topics.specs(topics.partitions)[0], create)
+    source = cluster.ensure(topics.input_spec, create)
+    max_record_bytes = {}
     for spec in topics.specs(source.partitions):
-        _check_allowed(spec, cluster.ensure(spec, create))
-    _check_compacted(cluster, topics.changelog)
-    return source
+        found = cluster.ensure(spec, create)
+        _check_allowed(spec, found)
+        if spec.name == topics.changelog:
+            _check_compacted(spec.name, found)
+        max_record_bytes[spec.name] = found.max_record_bytes
+    return InputTopic(source.partitions, source.topic_id, max_record_bytes)
 
 
-def describe_input(connection: Connection, topics: Topics) -> FoundTopic:
-    return Cluster(connection).require(topics.input)
+def create_topics(connection: Connection, topics: Topics) -> int:
+    """For an administrator, whose login need not be able to read or write. Returns the input's partition count."""
+    check_connection(connection)
+    cluster = Cluster(connection, topics.replication)
+    partitions = cluster.ensure(topics.input_spec).partitions
+    for spec in topics.specs(partitions):
+        cluster.ensure(spec)
+    return partitions
 
 
 class Cluster:
@@ -64,7 +88,8 @@ class Cluster:
             details = answer.result()
         has_id = details.topic_id and details.topic_id.get_most_significant_bits()
         allowed = frozenset(operation.name.title() for operation in details.authorized_operations or ())
-        return replace(found, topic_id=str(details.topic_id) if has_id else None, allowed=allowed or None)
+        topic_id = str(details.topic_id) if has_id else None
+        return replace(found, topic_id=topic_id, allowed=allowed, config=self._config(name))
 
     def require(self, name: str) -> FoundTopic:
         if not (found := self.describe(name)):
@@ -96,17 +121,14 @@ class Cluster:
             self._create(spec)
         return self._await_leaders(spec.name, needed)
 
-    def setting(self, name: str, setting: str) -> str | None:
-        """None if this login may not read the topic's settings, or the broker cannot tell."""
+    def _config(self, name: str) -> dict[str, str]:
         resource = ConfigResource(ConfigResource.Type.TOPIC, name)
-        try:
-            return self._admin.describe_configs([resource], request_timeout=TIMEOUT_S)[resource].result()[setting].value
-        except KafkaException:
-            return None
+        answer = self._admin.describe_configs([resource], request_timeout=TIMEOUT_S)[resource]
+        return {} if answer.exception() else {key: entry.value for key, entry in answer.result().items()}
 
     def _create(self, spec: TopicSpec) -> None:
         replication = self.replication()
-        config = durable(spec.config, replication)
+        config = spec.config_for(replication)
         topic = NewTopic(spec.name, spec.partitions, replication, config=config)
         with explained(self._connection, f"create topic {spec.name}"):
             try:
@@ -140,20 +162,14 @@ class Cluster:
         raise GeochirpError(f"topic {name} was created, but has partitions with no leader after {TIMEOUT_S} s")
 
 
-def durable(config: dict[str, str], replication: int) -> dict[str, str]:
-    """With three copies, an acknowledged write is on two, and one broker may still be away."""
-    return config | {"min.insync.replicas": "2"} if replication >= REPLICATION else config
-
-
 def _check_allowed(spec: TopicSpec, found: FoundTopic) -> None:
     """Without this, a missing Write on the dead-letter topic would show only at the first bad record."""
     if found.allowed and (missing := [operation for operation in spec.operations if operation not in found.allowed]):
         raise GeochirpError(missing_acl(" or ".join(missing), f"topic {spec.name}"))
 
 
-def _check_compacted(cluster: Cluster, changelog: str) -> None:
-    policy = cluster.setting(changelog, "cleanup.policy")
-    if policy and "delete" in policy:
+def _check_compacted(changelog: str, found: FoundTopic) -> None:
+    if "delete" in (policy := found.config.get("cleanup.policy", "")):
         raise GeochirpError(
             f"topic {changelog} has cleanup.policy={policy}, so Kafka could delete counts that are still in the "
             "window; set cleanup.policy=compact"

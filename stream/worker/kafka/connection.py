@@ -66,20 +66,6 @@ class Connection:
             }
         return settings
 
-    def faust_brokers(self) -> list[str]:
-        return [f"kafka://{address}" for address in self.addresses]
-
-    def faust_credentials(self) -> Any:
-        """The value of Faust's `broker_credentials`."""
-        import faust  # slow to import, and only the worker needs it
-
-        context = self.aiokafka_settings().get("ssl_context")
-        if self.sasl_mechanism:
-            return faust.SASLCredentials(
-                username=self.username, password=self.password, mechanism=self.sasl_mechanism, ssl_context=context
-            )
-        return faust.SSLCredentials(context) if context else None
-
     def librdkafka_settings(self) -> dict[str, Any]:
         """The configuration of any confluent-kafka client. Its log is off: failures are raised and explained."""
         settings: dict[str, Any] = {

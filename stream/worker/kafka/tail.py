@@ -1,7 +1,7 @@
 """Reading a topic with no consumer group, so that nothing is committed and no worker is disturbed."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 
 from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaError, KafkaException, Message, TopicPartition
@@ -31,9 +31,12 @@ def open_consumer(connection: Connection, group: str = "geochirp-reader") -> Con
 
 
 def read_topic(
-    connection: Connection, topic: str, from_start: bool = True, follow: bool = False
-) -> Iterator[list[Message]]:
-    """Committed records, a batch at a time: for ever if `follow`, else up to where the topic ended at the call."""
+    connection: Connection, topic: str, from_start: bool = True, follow: bool = False, since_ms: int | None = None
+) -> Generator[list[Message], None, None]:
+    """Committed records, a batch at a time: for ever if `follow`, else up to where the topic ended at the call.
+
+    `since_ms` starts each partition at its first record with a Kafka timestamp that late.
+    """
     check_connection(connection)
     partitions = range(Cluster(connection).require(topic).partitions)
     with explained(connection, f"read topic {topic}"), closing(open_consumer(connection)) as consumer:
@@ -44,6 +47,9 @@ def read_topic(
             place.partition: float("inf") if follow else consumer.get_watermark_offsets(place, TIMEOUT_S)[1]
             for place in places
         }
+        if since_ms is not None:
+            times = [TopicPartition(topic, number, max(since_ms, 0)) for number in partitions]
+            places = consumer.offsets_for_times(times, TIMEOUT_S)
         consumer.assign(places)
         last_heard = time.monotonic()
         while ends:

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from stream.errors import GeochirpError
 
+REPLICATION = 3
 FUTURE_TIMESTAMPS = "message.timestamp.after.max.ms"
 
 # Kafka ages a record by its own timestamp, so a time limit would delete a replayed archive within minutes.
@@ -16,9 +17,11 @@ _OUTPUT = _POSTS | {"message.timestamp.type": "CreateTime", FUTURE_TIMESTAMPS: s
 _COMPACTED = {
     "cleanup.policy": "compact",
     "segment.bytes": str(32 * 2**20),
-    "segment.ms": "3600000",
+    "segment.ms": "600000",
     "min.cleanable.dirty.ratio": "0.2",
 }
+# A worker that misses a tombstone still drops the record when it leaves the window.
+_CHANGELOG = _COMPACTED | {"delete.retention.ms": "600000"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,14 @@ class TopicSpec:
     config: dict[str, str]
     operations: tuple[str, ...]  # what a worker must be allowed to do on it
     follows_input: bool = False  # needs a partition for each of the input's
+
+    def config_for(self, replication: int) -> dict[str, str]:
+        """With three copies, an acknowledged write is on two, and one broker may still be away."""
+        return self.config | {"min.insync.replicas": "2"} if replication >= REPLICATION else self.config
+
+    def record(self, replication: int) -> dict[str, Any]:
+        config = self.config_for(replication)
+        return {"topic": self.name, "partitions": self.partitions, "replication": replication, "config": config}
 
 
 @dataclass(frozen=True)
@@ -55,9 +66,8 @@ class Topics:
         return f"{self.app_id}-{self.table}-changelog"
 
     @property
-    def leader(self) -> str:
-        """Faust makes whoever is assigned this empty topic the leader."""
-        return f"{self.app_id}-__assignor-__leader"
+    def input_spec(self) -> TopicSpec:
+        return self.specs(self.partitions)[0]
 
     def specs(self, partitions: int) -> list[TopicSpec]:
         """Every topic that a worker needs, the input first, for an input of so many partitions."""
@@ -67,9 +77,14 @@ class Topics:
             TopicSpec(self.dead, partitions, _OUTPUT, ("Write",), follows_input=True),
             TopicSpec(self.estimates, 1, _COMPACTED, ("Read", "Write")),
             TopicSpec(self.communities, 1, _COMPACTED, ("Read", "Write")),
-            TopicSpec(self.changelog, partitions, _COMPACTED, ("Read", "Write"), follows_input=True),
-            TopicSpec(self.leader, 1, {}, ("Read",)),
+            TopicSpec(self.changelog, partitions, _CHANGELOG, ("Read", "Write"), follows_input=True),
         ]
+
+    def acls(self) -> list[dict[str, Any]]:
+        """The least that a worker's login needs, once the topics exist."""
+        needs = [("topic", spec.name, spec.operations) for spec in self.specs(self.partitions)]
+        needs.append(("group", self.app_id, ("Read",)))
+        return [{"resource": kind, "name": name, "operations": operations} for kind, name, operations in needs]
 
 
 def check_topic_name(name: str) -> None:
