@@ -111,7 +111,7 @@ class RegionSampler:
         if len(users):
             centres, self.region = kmeans_regions(self.points, settings.regions, rng)
             self.count = len(centres)
-        self.user_counts = np.full((len(self.user_hashes), self.count), settings.interest_prior)
+        self.user_counts = np.full((len(self.user_hashes), self.count), settings.interest_prior, float)
         np.add.at(self.user_counts, (self.users, self.region), 1)
         self.region_totals = np.bincount(self.region, minlength=self.count) + popularity.sum()
         self.refit_gaussians()

@@ -14,15 +14,15 @@ class SbmSettings:
     seed: int = 0
 
     max_sweeps: int = 60
-    tolerance: float = 0.005  # the gain in log likelihood, per post and sweep, under which EM has converged
-    tip_sweeps: int = 10
+    tolerance: float = 0.02  # the gain in log likelihood, per post and sweep, under which EM has converged
+    tip_sweeps: int = 8
     samples: int = 4  # further sweeps, averaged into the language models
 
-    interest_prior: float = 0.3  # α
-    popularity_prior: float = 0.5  # the mean of γ_l
-    place_word_prior: float = 20.0  # Σ_v β_v, shared among words by their frequency
+    interest_prior: float = 0.5  # α
+    popularity_prior: float = 1.0  # the mean of γ_l
+    place_word_prior: float = 100.0  # Σ_v β_v, shared among words by their frequency
     background_prior: float = 0.5  # β_0
-    switch_prior: tuple[float, float] = (4.0, 2.0)  # ρ, for the background and for the place
+    switch_prior: tuple[float, float] = (12.0, 6.0)  # ρ, for the background and for the place
     name_weight: float = 3.0  # uses that each word of a place's name counts for
 
     def __post_init__(self) -> None:

@@ -16,7 +16,7 @@ MAX_DEPTH = 21  # cells of 19 m; thousands of posts can share one point, so dept
 MIN_SIGMA_M = 15.0  # check-ins sit exactly on the pin
 DEFAULT_SIGMA_M = 50.0
 POOLED_POSTS = 30  # the pooled variance counts for this many of a place's posts
-MAX_SCATTER_M = 300.0  # a post further than this from its place counts as this far, so that strays do not set σ
+MAX_SCATTER_M = 150.0  # a post further than this from its place counts as this far, so that strays do not set σ
 
 
 def quadtree_leaves(lat: Array, lon: Array, limit: int, min_posts: int) -> list[Array]:

@@ -82,9 +82,9 @@ class WordCounts:
 
         frequency = sum(np.bincount(texts.words, minlength=size) for texts in sources) / max(len(pairs), 1)
         self.pair_prior = settings.place_word_prior * frequency[self.words]
-        self.pair_uses = settings.name_weight * np.bincount(name_pairs, minlength=len(distinct))
+        self.pair_uses = float(settings.name_weight) * np.bincount(name_pairs, minlength=len(distinct))
         # With no other text, names are the only sign of which words are common.
-        self.background = settings.background_prior + np.bincount(library.names.words, minlength=size)
+        self.background = float(settings.background_prior) + np.bincount(library.names.words, minlength=size)
 
     def add(self, texts: Texts, pairs: Array, chances: Array) -> None:
         """Count each token for its place with its chance, and for the background with the rest."""
