@@ -1,0 +1,128 @@
+"""One run of the periodic job: from a window's uses to communities, estimates and rankings."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from stream.arrays import Array
+from stream.geo.cells import cell_name
+from stream.tags.communities import Clustering, choose_k, mean_points
+from stream.tags.counts import Counts, UseLog
+from stream.tags.grid import centres_of
+from stream.tags.mixture import Mixture
+from stream.tags.numbering import stable_ids
+from stream.tags.paper import paper_mixture
+from stream.tags.rankings import distinctive_in_groups, distinctive_tags, rising_tags
+from stream.tags.records import Estimates, Ranking, Totals
+from stream.tags.settings import RANKS, TagSettings
+from stream.tags.sparse import values_at
+from stream.tags.window import WindowCounts
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+def estimate(counts: WindowCounts, settings: TagSettings, previous: Mapping[str, int] | None = None) -> Estimates:
+    """Estimates that depend only on the set of uses and the settings. `previous` decides only the communities' ids."""
+    run = "all" if counts.run_ms is None else _iso(counts.run_ms)
+    window = None
+    if counts.start_ms is not None and counts.end_ms is not None:
+        window = {"start": _iso(counts.start_ms), "end": _iso(counts.end_ms)}
+    log = UseLog.of(counts)
+    if not log.in_window.any():
+        return _nothing(settings, run, window)
+
+    now = log.count(log.in_window)
+    mixture = fit_mixture(log, log.in_window, now, settings)
+    rows = np.flatnonzero(now.cell_posts + np.diff(log.grid.borders.indptr))
+    cells = log.grid.cells[rows]
+    names = [cell_name(cell) for cell in cells.tolist()]
+    rankings = _rankings(log, now, mixture, rows, counts, settings.top)
+    ids = stable_ids(mixture.community[rows], now.cell_uses[rows], names, previous or {})
+    communities, community_tags = _communities(log, mixture.community, rows, ids, settings.top)
+
+    # Only the names that some record shows are kept, so the result stays small.
+    lists = [*rankings.values(), community_tags]
+    shown = np.unique(np.concatenate([ranking.tags[ranking.tags >= 0] for ranking in lists]))
+    for ranking in lists:
+        ranking.tags[:] = np.where(ranking.tags < 0, -1, np.searchsorted(shown, ranking.tags))
+    lat, lon = centres_of(cells).round(6)
+    return Estimates(
+        ids[mixture.community[rows]], lat, lon, now.cell_posts[rows], now.cell_users[rows], now.cell_uses[rows],
+        settings, run, window, cells, names, log.tag_names.take(shown).to_pylist(), rankings, communities, community_tags,
+    )  # fmt: skip
+
+
+def fit_mixture(log: UseLog, rows: Array, counts: Counts, settings: TagSettings) -> Mixture:
+    """Cluster and estimate from the uses that `rows` picks, whose counts are `counts`."""
+    early, late = (log.count(half) for half in log.halves(rows))
+    k, _ = choose_k(early, late, log.grid, settings)
+    communities = Clustering(counts, log.grid, settings).communities(k)
+    return paper_mixture(counts, log.grid, communities, settings)
+
+
+def _rankings(
+    log: UseLog, now: Counts, mixture: Mixture, rows: Array, window: WindowCounts, top: int
+) -> dict[str, Ranking]:
+    distinctive, distinctive_scores = distinctive_tags(now, log.grid, rows, top)
+    rising, rising_scores = rising_tags(*_present_and_past(log, now, window), log.grid, rows, top)
+    likely, likely_p, other_p = mixture.top(rows, top, np.hstack([distinctive, rising]))
+    seen = _SeenTags(now, rows)
+    return {
+        "likely": Ranking(likely, {"p": _rounded(likely_p), **seen(likely)}),
+        "distinctive": Ranking(
+            distinctive, {"p": _rounded(other_p[:, :top]), **seen(distinctive), "score": _rounded(distinctive_scores)}
+        ),
+        "rising": Ranking(rising, {"p": _rounded(other_p[:, top:]), **seen(rising), "score": _rounded(rising_scores)}),
+    }
+
+
+def _present_and_past(log: UseLog, now: Counts, window: WindowCounts) -> tuple[Counts, Counts, float]:
+    """The window and the one before it or, with none before, its two halves; and what to multiply the past by."""
+    before = ~log.in_window
+    if window.start_ms is None or window.end_ms is None or not before.any():
+        early, late = log.halves(log.in_window)
+        return log.count(late), log.count(early), 1.0
+    # A feed that began during the window before has a short past, against which everything would be rising.
+    past = log.count(before)
+    shorter = (window.end_ms - window.start_ms) / (window.start_ms - log.time_ms.min())
+    return now, past, max(1.0, min(shorter, now.voices.sum() / past.voices.sum()))
+
+
+def _communities(log: UseLog, communities: Array, rows: Array, ids: Array, top: int) -> tuple[Totals, Ranking]:
+    counts = log.count_groups(communities)
+    x, y, z = mean_points(log.grid.points[rows], communities[rows], len(ids)).T
+    lat, lon = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]).round(6)
+    tags, scores = distinctive_in_groups(counts.matrix(counts.voices), counts.cell_voices, top)
+    fields = {"score": _rounded(scores), **_SeenTags(counts, np.arange(len(ids)))(tags)}
+    return Totals(ids, lat, lon, counts.cell_posts, counts.cell_users, counts.cell_uses), Ranking(tags, fields)
+
+
+class _SeenTags:
+    """Looks up what each row itself saw of the tags that are listed for it."""
+
+    def __init__(self, counts: Counts, rows: Array) -> None:
+        self._rows = rows[:, None]
+        self._matrices = {"count": counts.matrix(counts.uses), "users": counts.matrix(counts.users)}
+
+    def __call__(self, tags: Array) -> dict[str, Array]:
+        return {key: values_at(matrix, self._rows, tags).astype(np.int32) for key, matrix in self._matrices.items()}
+
+
+def _rounded(values: Array) -> Array:
+    """Cut, not rounded, to four significant digits, so that probabilities never sum to more than 1."""
+    scale = 10.0 ** (3 - np.floor(np.log10(np.maximum(values, 1e-18))))
+    return np.floor(values * scale + 1e-9) / scale
+
+
+def _nothing(settings: TagSettings, run: str, window: dict[str, str] | None) -> Estimates:
+    none, no_tags = np.zeros(0, np.int64), Ranking(np.zeros((0, settings.top), np.int32), {})
+    return Estimates(
+        none, none, none, none, none, none, settings, run, window, none.astype(np.uint64), [], [],
+        dict.fromkeys(RANKS, no_tags), Totals(none, none, none, none, none, none), no_tags,
+    )  # fmt: skip
+
+
+def _iso(time_ms: int) -> str:
+    moment = _EPOCH + timedelta(milliseconds=time_ms)
+    return moment.isoformat(timespec="milliseconds" if time_ms % 1000 else "seconds").replace("+00:00", "Z")
