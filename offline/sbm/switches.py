@@ -101,14 +101,15 @@ class WordCounts:
         background, totals = self.background / max(self.background.sum(), 1e-9), self.place_totals()
         miss_ratio = self.settings.place_word_prior / totals
         miss_lift = np.log1p(share * (miss_ratio - 1))
-        ratio = miss_ratio[self.places] + self.pair_uses / totals[self.places] / background[self.words]
-        extra_lift = np.log1p(share * (ratio - 1)) - miss_lift[self.places]
+        extra_ratio = self.pair_uses / totals[self.places] / background[self.words]
+        extra_lift = np.log1p(share * (miss_ratio[self.places] + extra_ratio - 1)) - miss_lift[self.places]
         kept = np.flatnonzero(extra_lift >= MIN_LIFT)
         kept = kept[np.argsort(self.words[kept], kind="stable")]
+        values = extra_ratio[kept], extra_lift[kept], miss_ratio, miss_lift, np.log(background)
         return Words(
             starts_of(np.bincount(self.words[kept], minlength=len(background))),
             self.places[kept],
-            *(v.astype(np.float32) for v in (ratio[kept], extra_lift[kept], miss_ratio, miss_lift, np.log(background))),
+            *(value.astype(np.float32) for value in values),
             switch_prior,
         )
 

@@ -79,7 +79,7 @@ class FrozenSbm:
         """The words that most set a place apart from the background, each with its probability η_lw."""
         postings = np.flatnonzero(self.words.places == place)
         words = np.searchsorted(self.words.starts, postings, side="right") - 1
-        ratios = self.words.ratio[postings].astype(float)
+        ratios = self.words.extra_ratio[postings].astype(float) + self.words.miss_ratio[place]
         probabilities = ratios * np.exp(self.words.log_background[words])
         best = np.argsort(-probabilities * np.log(ratios), kind="stable")[:count]
         return list(zip(self.spellings.take(words[best]), probabilities[best].tolist(), strict=True))

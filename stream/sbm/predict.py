@@ -11,7 +11,7 @@ from stream.sbm.frozen import FrozenSbm
 from stream.sbm.regions import MAX_REGIONS, Regions, region_lift, user_affinity
 from stream.sbm.response import Response, distance_feature
 from stream.sbm.sites import Sites, positions
-from stream.sbm.words import Words, expected_place_words, pattern_priors, word_ratios
+from stream.sbm.words import Words, expected_place_words, word_ratios
 
 MAX_WORDS = 64  # the expectation is quadratic in a post's length
 DUMMY_CANDIDATES = 8
@@ -97,17 +97,18 @@ def score_places(
 ) -> tuple[Array, Array]:
     """For one post's known words and ascending places: the log of Eq. 6 up to a constant, and the response ω·z."""
     length, rho, weights = len(word_ids), words.switch_prior, response.weights
-    ratios, priors, scratch = word_ratios(words, word_ids, places), pattern_priors(length, rho), np.empty(length + 1)
+    ratios = word_ratios(words, word_ids, places)
+    place_words = expected_place_words(ratios, rho)
     affinity = np.empty(MAX_REGIONS, np.float32)
     user_affinity(regions, user, affinity)
     log_joint, responses = np.empty(len(places)), np.empty(len(places))
     for slot, place in enumerate(places):
-        share = (expected_place_words(ratios[slot], priors, scratch) + rho[1]) / (length + rho[0] + rho[1])
+        share = (place_words[slot] + rho[1]) / (length + rho[0] + rho[1])
         variance, squared_m = float(sites.sigma_m[place]) ** 2, _squared_distance(sites.position, place, here)
         product = region_lift(regions, affinity, place) / variance
         log_joint[slot] = regions.log_prior[place] - squared_m / (2 * variance)
         for position in range(length):
-            product *= 1 - share + share * ratios[slot, position]
+            product *= 1 - share + share * ratios[position, slot]
             if product > 1e200:
                 log_joint[slot] += math.log(product)
                 product = 1.0

@@ -7,13 +7,16 @@ from numba import njit
 
 from stream.arrays import Array
 
+RUN_ROWS = 1024  # the longest run of catalogue rows scanned at once
+RUN_GAP = 64  # rows between candidates that are cheaper to scan than to skip
+
 
 class Words(NamedTuple):
     """A word's ratio at a place is η_lw / η_0w. Its lift is log(1 - κ + κ·ratio) at the prior mean of κ."""
 
     starts: Array  # int64[words + 1] into the postings
     places: Array  # int32[postings], ascending within a word
-    ratio: Array  # float32[postings]
+    extra_ratio: Array  # float32[postings], over the place's `miss_ratio`
     extra_lift: Array  # float32[postings], over the place's `miss_lift`
     miss_ratio: Array  # float32[places], of any word with no posting for the place
     miss_lift: Array  # float32[places]
@@ -23,31 +26,48 @@ class Words(NamedTuple):
 
 @njit(cache=True, nogil=True, inline="always")
 def _seek(ascending: Array, start: int, end: int, wanted: int) -> int:
-    """The first index after `start` that holds at least `wanted`, or `end`. It gallops, as most answers are near."""
-    step = 1
-    while start + step < end and ascending[np.uint64(start + step)] < wanted:
-        start += step
-        step *= 4
-    span = min(step, end - start)
+    """The first index from `start` that holds at least `wanted`, or `end`. It gallops, as most answers are near."""
+    below, step = start - 1, 1
+    while below + step < end and ascending[np.uint64(below + step)] < wanted:
+        below += step
+        step *= 8
+    span = min(step, end - below)
     while span > 1:
         half = span >> 1
-        start += half if ascending[np.uint64(start + half)] < wanted else 0
+        below += half if ascending[np.uint64(below + half)] < wanted else 0
         span -= half
-    return start + 1
+    return below + 1
 
 
-@njit(cache=True, nogil=True, inline="always")
-def next_match(places: Array, posting: int, end: int, candidates: Array, slot: int) -> tuple[int, int]:
-    """Advance both cursors to the next place that the lists share. The posting is `end` if there is none."""
-    while posting < end and slot < len(candidates):
-        place, candidate = places[np.uint64(posting)], candidates[np.uint64(slot)]
-        if place == candidate:
-            return posting, slot
-        if place < candidate:
-            posting = _seek(places, posting, end, candidate)
-        else:
-            slot = _seek(candidates, slot, len(candidates), place)
-    return end, slot
+@njit(cache=True, nogil=True)
+def _sum_postings(starts: Array, places: Array, values: Array, word_ids: Array, candidates: Array, out: Array) -> None:
+    """Add to `out[j]` the values of these words' postings at `candidates[j]`.
+
+    In a catalogue sorted along a space-filling curve, nearby places form a few runs of rows. Each word costs one
+    search a run, and then a scan with no test of which rows are candidates.
+    """
+    cursors = np.empty(len(word_ids), np.int64)
+    for position, word in enumerate(word_ids):
+        cursors[position] = starts[word] if word >= 0 else 0
+    sums, first = np.empty(RUN_ROWS, np.float32), 0
+    while first < len(candidates):
+        low, last = np.int64(candidates[first]), first + 1
+        while last < len(candidates) and candidates[np.uint64(last)] < low + RUN_ROWS:
+            if candidates[np.uint64(last)] > candidates[np.uint64(last - 1)] + RUN_GAP:
+                break
+            last += 1
+        high = candidates[last - 1]
+        sums[: high - low + 1] = 0
+        for position, word in enumerate(word_ids):
+            end = starts[word + 1] if word >= 0 else 0
+            posting = _seek(places, cursors[position], end, low)
+            while posting < end and places[np.uint64(posting)] <= high:
+                sums[np.uint64(places[np.uint64(posting)] - low)] += values[np.uint64(posting)]
+                posting += 1
+            cursors[position] = posting
+        for slot in range(first, last):
+            out[np.uint64(slot)] += sums[np.uint64(candidates[np.uint64(slot)] - low)]
+        first = last
 
 
 @njit(cache=True, nogil=True)
@@ -56,66 +76,49 @@ def word_evidence(words: Words, word_ids: Array, candidates: Array, out: Array) 
 
     Candidates are ascending rows. Negative word ids are skipped.
     """
-    starts, places, extra_lift, miss_lift = words.starts, words.places, words.extra_lift, words.miss_lift
-    known = 0
+    known, miss_lift = 0, words.miss_lift
     for word in word_ids:
         known += word >= 0
     for slot in range(len(candidates)):
         out[slot] = np.float32(known) * miss_lift[np.uint64(candidates[slot])]
-    for word in word_ids:
-        if word < 0:
-            continue
-        posting, end, slot = starts[word], starts[word + 1], 0
-        while True:
-            posting, slot = next_match(places, posting, end, candidates, slot)
-            if posting == end:
-                break
-            out[slot] += extra_lift[posting]
-            posting, slot = posting + 1, slot + 1
+    _sum_postings(words.starts, words.places, words.extra_lift, word_ids, candidates, out)
 
 
 @njit(cache=True, nogil=True)
 def word_ratios(words: Words, word_ids: Array, candidates: Array) -> Array:
-    """float64[candidates, words]: the ratio of each known word at each of the ascending candidates."""
-    ratios = np.empty((len(candidates), len(word_ids)))
-    for slot in range(len(candidates)):
-        ratios[slot] = words.miss_ratio[candidates[slot]]
-    for position, word in enumerate(word_ids):
-        posting, end, slot = words.starts[word], words.starts[word + 1], 0
-        while True:
-            posting, slot = next_match(words.places, posting, end, candidates, slot)
-            if posting == end:
-                break
-            ratios[slot, position] = words.ratio[posting]
-            posting, slot = posting + 1, slot + 1
+    """float32[words, candidates]: the ratio of each known word at each of the ascending candidates."""
+    ratios = np.empty((len(word_ids), len(candidates)), np.float32)
+    for position in range(len(word_ids)):
+        for slot, candidate in enumerate(candidates):
+            ratios[position, slot] = words.miss_ratio[candidate]
+        word = word_ids[position : position + 1]
+        _sum_postings(words.starts, words.places, words.extra_ratio, word, candidates, ratios[position])
     return ratios
 
 
-@njit(cache=True, nogil=True)
-def pattern_priors(length: int, switch_prior: Array) -> Array:
-    """For each k, the relative prior of any one setting of `length` switches that has k place words."""
-    priors = np.ones(length + 1)
-    for count in range(length):
-        priors[count + 1] = priors[count] * (count + switch_prior[1]) / (length - count - 1 + switch_prior[0])
-    return priors
+@njit(cache=True, nogil=True, error_model="numpy")
+def expected_place_words(ratios: Array, switch_prior: Array) -> Array:
+    """For each candidate, the mean number of place words that the sampler of Eq. 11 tends to, computed exactly.
 
-
-@njit(cache=True, nogil=True)
-def expected_place_words(ratios: Array, priors: Array, scratch: Array) -> float:
-    """The mean number of place words that the sampler of Eq. 11 tends to, computed exactly.
-
-    `scratch[k]` sums the likelihood over all settings with k place words, a word at a time.
+    `patterns[k]` sums the likelihood over all settings of the switches with k place words, a word at a time.
     """
-    scratch[0] = 1.0
-    for seen, ratio in enumerate(ratios):
-        off = 1 / (1 + ratio)  # scaling each word's two terms to sum to 1 prevents overflow
-        on = ratio * off
-        scratch[seen + 1] = 0.0
-        for count in range(seen + 1, 0, -1):
-            scratch[count] = scratch[count] * off + scratch[count - 1] * on
-        scratch[0] *= off
-    total = weighted = 0.0
-    for count in range(len(ratios) + 1):
-        total += scratch[count] * priors[count]
-        weighted += count * scratch[count] * priors[count]
-    return weighted / total
+    length, size = ratios.shape
+    patterns, off = np.zeros((length + 1, size)), np.empty(size)
+    patterns[0] = 1.0
+    for position in range(length):
+        for slot in range(size):
+            off[slot] = 1 / (1.0 + ratios[position, slot])  # a word's two terms sum to 1, so nothing overflows
+        for count in range(position, -1, -1):
+            fewer, more = patterns[count], patterns[count + 1]
+            for slot in range(size):
+                more[slot] += fewer[slot] * (1 - off[slot])
+                fewer[slot] *= off[slot]
+    total, weighted, prior = np.zeros(size), np.zeros(size), 1.0
+    for count in range(length + 1):
+        for slot in range(size):
+            total[slot] += prior * patterns[count, slot]
+            weighted[slot] += count * prior * patterns[count, slot]
+        prior *= (count + switch_prior[1]) / (length - count - 1 + switch_prior[0])  # the beta-binomial's next term
+    for slot in range(size):
+        weighted[slot] /= total[slot]
+    return weighted
