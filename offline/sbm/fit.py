@@ -32,13 +32,17 @@ class Chain:
         self.response = self._fit_response()
 
     def step(self) -> float:
-        """One sweep of each sampler, then the M step. Returns the log pseudo-likelihood per post."""
+        likelihood = self.sample()
+        self.regions.refit_gaussians()
+        self.response = self._fit_response()
+        return likelihood
+
+    def sample(self) -> float:
+        """The E step: one sweep of each sampler. Returns the log pseudo-likelihood per post."""
         (bias, share_weight, distance_weight), by_region, (variance,) = self.response
         residuals = self.labels - bias - distance_weight * self.distances
         likelihood = self.switches.sweep(residuals - by_region[self.regions.region], share_weight, variance)
         likelihood += self.regions.sweep(residuals - share_weight * self.switches.shares, by_region, variance)
-        self.regions.refit_gaussians()
-        self.response = self._fit_response()
         return likelihood / max(len(self.labels), 1)
 
     def _fit_response(self) -> Response:

@@ -11,6 +11,7 @@ from stream.arrays import Array, starts_of
 from stream.sbm.words import Words
 
 MIN_LIFT = 0.05  # a posting that would move a score by less is dropped
+MIN_BACKGROUND_USES = 2000  # with less text, the rest is left to unseen words, or every name would seem common
 
 
 @njit(cache=True, nogil=True)
@@ -98,7 +99,7 @@ class WordCounts:
         """Smoothing towards the background gives all the words that a place never used one ratio."""
         switch_prior = np.array(self.settings.switch_prior, float)
         share = switch_prior[1] / switch_prior.sum()
-        background, totals = self.background / max(self.background.sum(), 1e-9), self.place_totals()
+        background, totals = self.background / max(self.background.sum(), MIN_BACKGROUND_USES), self.place_totals()
         miss_ratio = self.settings.place_word_prior / totals
         miss_lift = np.log1p(share * (miss_ratio - 1))
         extra_ratio = self.pair_uses / totals[self.places] / background[self.words]
