@@ -50,7 +50,10 @@ def reading_options(command: Command) -> Command:
         )
         return command(*args, read_options=options, **given)
 
-    return functools.reduce(lambda inner, add: add(inner), reversed(_READING), with_options)
+    decorated: Command = with_options
+    for add in reversed(_READING):
+        decorated = add(decorated)
+    return decorated
 
 
 def output_options(command: Command) -> Command:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from geochirp.output.schema import Schema
-from geochirp.output.writers import CsvWriter, GeoJsonWriter, JsonLinesWriter, ParquetWriter, Writer
+from geochirp.output.writers import CsvWriter, GeoJsonWriter, Geometry, JsonLinesWriter, ParquetWriter, Writer, point_of
 from stream.errors import GeochirpError
 
 FORMATS: dict[str, type[Writer]] = {
@@ -39,7 +39,9 @@ _COMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
 
 
 @contextmanager
-def open_writer(path: str | Path | None, format: str | None, schema: Schema) -> Iterator[Writer]:
+def open_writer(
+    path: str | Path | None, format: str | None, schema: Schema, geometry: Geometry = point_of
+) -> Iterator[Writer]:
     """Without a format, the file's suffix decides, and then JSON Lines. A suffix such as `.gz` compresses."""
     target = None if path is None or str(path) == "-" else Path(path)
     suffixes = [suffix.lower() for suffix in target.suffixes] if target else []
@@ -49,7 +51,7 @@ def open_writer(path: str | Path | None, format: str | None, schema: Schema) -> 
         raise GeochirpError("Parquet is not for a terminal; name a file with -o")
     with ExitStack() as stack:
         file = stack.enter_context(_replacing(target)) if target else sys.stdout.buffer
-        writer = FORMATS[format](stack.enter_context(compressor(file)) if compressor else file, schema)
+        writer = FORMATS[format](stack.enter_context(compressor(file)) if compressor else file, schema, geometry)
         try:
             yield writer
         except BaseException:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import IO, Any
 
 import orjson
@@ -11,14 +11,19 @@ import orjson
 from geochirp.output.schema import Schema, json_text, to_arrow
 
 Records = Sequence[Mapping[str, Any]]
+Geometry = Callable[[Mapping[str, Any]], Any]  # a record's GeoJSON geometry
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@＝＋－＠]")
 _ROW_GROUP = 65_536
 
 
+def point_of(record: Mapping[str, Any]) -> dict[str, Any] | None:
+    return None if record.get("lat") is None else {"type": "Point", "coordinates": [record["lon"], record["lat"]]}
+
+
 class Writer:
-    def __init__(self, file: IO[bytes], schema: Schema) -> None:
-        self._file, self._schema = file, schema
+    def __init__(self, file: IO[bytes], schema: Schema, geometry: Geometry) -> None:
+        self._file, self._schema, self._geometry = file, schema, geometry
         self._started = False
 
     def write(self, records: Records) -> None:
@@ -76,30 +81,26 @@ def _flat_columns(records: Sequence[Any], schema: Schema, prefix: str = "") -> I
 
 
 class GeoJsonWriter(Writer):
-    """A point at each record's `lat` and `lon`, with the whole record as its properties."""
+    """One feature a record, with the whole record as its properties."""
 
     _OPENING = b'{"type":"FeatureCollection","features":[\n'
 
     def write(self, records: Records) -> None:
         if records:
             self._file.write(b",\n" if self._started else self._OPENING)
-            self._file.write(b",\n".join(orjson.dumps(_feature(record)) for record in records))
+            features = ({"type": "Feature", "geometry": self._geometry(r), "properties": r} for r in records)
+            self._file.write(b",\n".join(map(orjson.dumps, features)))
             self._started = True
 
     def finish(self) -> None:
         self._file.write(b"\n]}\n" if self._started else self._OPENING + b"]}\n")
 
 
-def _feature(record: Mapping[str, Any]) -> dict[str, Any]:
-    point = None if record.get("lat") is None else {"type": "Point", "coordinates": [record["lon"], record["lat"]]}
-    return {"type": "Feature", "geometry": point, "properties": record}
-
-
 class ParquetWriter(Writer):
-    def __init__(self, file: IO[bytes], schema: Schema) -> None:
+    def __init__(self, file: IO[bytes], schema: Schema, geometry: Geometry) -> None:
         import pyarrow.parquet as pq
 
-        super().__init__(file, schema)
+        super().__init__(file, schema, geometry)
         self._waiting = [to_arrow([], schema)]
         self._parquet = pq.ParquetWriter(file, self._waiting[0].schema, compression="zstd")
 

@@ -1,5 +1,6 @@
 """CSV and its kin: finding the separator and the header, then rows in bulk."""
 
+import codecs
 import csv
 import io
 from collections.abc import Iterator
@@ -34,11 +35,11 @@ def read_delimited(source: Source, fields: Fields) -> Iterator[Table]:
 def _find_header(source: Source, fields: Fields) -> tuple[str, bool, int, tuple[str, ...]]:
     """The separator, whether a space follows it, and the number and names of the row that names the most fields."""
     try:
-        head = b"".join(source.head[:_HEADER_BYTES].splitlines(keepends=True)[:2]).decode()
+        head = codecs.getincrementaldecoder("utf-8")().decode(source.head[:_HEADER_BYTES])
     except UnicodeDecodeError as error:
-        raise source.not_text() from error
-    head = source.head[:_HEADER_BYTES].decode(errors="replace")
-    best, best_score = (",", False, 1, ("",)), (False, -1, False)
+        raise source.not_text(line=1 + source.head.count(b"\n", 0, error.start)) from error
+    best: tuple[str, bool, int, tuple[str, ...]] = (",", False, 1, ())
+    best_score = (False, -1, False)
     for separator in _SEPARATORS:
         rows, _ = _parse(_lines(head)[: 4 * _TITLE_ROWS], separator, padded=False, final=True)
         for number, row in enumerate(rows[:_TITLE_ROWS], 1):

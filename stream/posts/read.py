@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from stream.arrays import Array
 from stream.files.chunks import read_chunks
 from stream.files.fields import Table
 from stream.files.options import ReadOptions
@@ -29,7 +30,8 @@ class Sieve:
         self._options, self._tally, self._seen = options, tally, SeenIds()
 
     def sift(self, file: str, decoded: Decoded) -> Decoded:
-        posts, dropped = decoded.posts, []
+        posts = decoded.posts
+        dropped: list[Dropped] = []
         since, until = self._options.since_ms, self._options.until_ms
         if since is not None or until is not None:
             posts = _without(posts, posts.time_ms == NO_TIME, "no_time", dropped)
@@ -58,7 +60,7 @@ class Sieve:
             )
 
 
-def _without(posts: PostBatch, unwanted: np.ndarray, reason: str, dropped: list[Dropped]) -> PostBatch:
+def _without(posts: PostBatch, unwanted: Array, reason: str, dropped: list[Dropped]) -> PostBatch:
     dropped += [Dropped(int(posts.origins[row]), reason, "", posts.ids[row]) for row in np.flatnonzero(unwanted)]
     return posts.where(~unwanted)
 
