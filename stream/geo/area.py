@@ -16,6 +16,8 @@ from stream.geo.distance import METRES_PER_DEGREE
 _TILE_DEGREES = 1 / 64  # about 1.7 km of latitude, and exact in binary
 _COLUMNS = round(360 / _TILE_DEGREES)
 _ROWS = round(180 / _TILE_DEGREES)
+_MARGIN_M = 1500
+_MOST_TILES_OF_REACH = 64
 _MOST_REMEMBERED_TILES = 500_000
 _OUTSIDE, _INSIDE, _ON_EDGE = range(3)
 _POLYGON = 3  # shapely's type id
@@ -37,17 +39,20 @@ class Area:
 
     @classmethod
     def around(cls, lat: Array, lon: Array, radius_m: Array | None = None) -> "Area":
-        """The tiles that hold one of these places, or part of its extent, and the tiles that border those."""
+        """The tiles within about 1.5 km of one of these places, or of its extent."""
         rows, columns = _tile_of(lat, lon)
-        reach = np.ones(len(rows), np.int64)
-        if radius_m is not None:
-            reach += np.minimum(radius_m / (METRES_PER_DEGREE * _TILE_DEGREES), 64).astype(np.int64)
+        reach_tiles = (_MARGIN_M + (0 if radius_m is None else radius_m)) / (METRES_PER_DEGREE * _TILE_DEGREES)
+        north, east = (
+            np.broadcast_to(np.minimum(np.ceil(reach), _MOST_TILES_OF_REACH), rows.shape).astype(np.int64)
+            for reach in (reach_tiles, reach_tiles / np.cos(np.radians(lat)))
+        )
+        shapes = north * (_MOST_TILES_OF_REACH + 1) + east
         tiles = []
-        for steps in np.unique(reach).tolist():
-            held_rows, held_columns = np.divmod(np.unique((rows * _COLUMNS + columns)[reach == steps]), _COLUMNS)
-            near = np.arange(-steps, steps + 1)
-            near_rows = np.clip(held_rows[:, None, None] + near[:, None], 0, _ROWS - 1)
-            tiles.append((near_rows * _COLUMNS + (held_columns[:, None, None] + near) % _COLUMNS).ravel())
+        for shape in np.unique(shapes).tolist():
+            up, across = (np.arange(-steps, steps + 1) for steps in divmod(shape, _MOST_TILES_OF_REACH + 1))
+            held_rows, held_columns = np.divmod(np.unique((rows * _COLUMNS + columns)[shapes == shape]), _COLUMNS)
+            near_rows = np.clip(held_rows[:, None, None] + up[:, None], 0, _ROWS - 1)
+            tiles.append((near_rows * _COLUMNS + (held_columns[:, None, None] + across) % _COLUMNS).ravel())
         return cls(_runs_as_boxes(np.unique(np.concatenate(tiles))))
 
     @classmethod
