@@ -21,7 +21,8 @@ class PlaceActivity:
     def __init__(self, pane_ms: int) -> None:
         self._pane_ms = pane_ms
         self._lock = Lock()
-        self._window: range | None = None  # of panes
+        self._window = range(0)  # of panes
+        self._first_kept = 0
         self._panes: defaultdict[int, Counter[str]] = defaultdict(Counter)
         self._totals: Counter[str] = Counter()
         self._recent: Newest = defaultdict(list)
@@ -37,29 +38,28 @@ class PlaceActivity:
         distinct = np.unique(panes).tolist()
         with self._lock:
             for pane in distinct:
-                if self._window is None or pane >= self._window.start:
+                if pane >= self._first_kept:
                     self._add_to_pane(pane, visits.take(np.flatnonzero(panes == pane)) if distinct[1:] else visits)
 
-    def move_window(self, start_ms: int, end_ms: int) -> None:
-        """The window only moves forward. Moving it before `add` saves handling the newest posts twice."""
-        old, new = self._window or range(0), range(start_ms // self._pane_ms, -(-end_ms // self._pane_ms))
-        if new == old:
+    def move_window(self, start_ms: int, end_ms: int, keep_from_ms: int) -> None:
+        """The window may step back as far as `keep_from_ms`. Moving it before `add` saves a little work."""
+        old, new = self._window, range(start_ms // self._pane_ms, end_ms // self._pane_ms)
+        if (new, keep_from_ms // self._pane_ms) == (old, self._first_kept):
             return
         with self._lock:
-            self._window = new
-            for pane in sorted(self._panes, reverse=True):
+            self._window, self._first_kept = new, keep_from_ms // self._pane_ms
+            for pane, counts in list(self._panes.items()):
                 if pane in new and pane not in old:
-                    self._totals.update(self._panes[pane])
-                elif pane < new.start:
-                    counts = self._panes.pop(pane)
-                    if pane in old:
-                        self._subtract(counts)
+                    self._totals += counts
+                elif pane in old and pane not in new:
+                    self._totals -= counts
+                if pane < self._first_kept:
+                    self._forget(pane)
             ahead, self._ahead = self._ahead, defaultdict(list)
             for place, heap in ahead.items():
                 for packed in heap:
-                    pane = unpack_visit(packed).time_ms // self._pane_ms
-                    if pane >= new.start:
-                        _keep_newest(self._recent if pane in new else self._ahead, [(place, packed)])
+                    if (pane := self._pane_of(packed)) >= self._first_kept:
+                        _keep_newest(self._recent if pane < new.stop else self._ahead, [(place, packed)])
 
     def totals(self) -> tuple[list[str], Array]:
         """The places that have posts in the window, and how many each has."""
@@ -69,22 +69,23 @@ class PlaceActivity:
     def posts_at(self, place_id: str) -> tuple[int, list[Visit]]:
         """How many posts a place has in the window, and the newest of them, newest first."""
         with self._lock:
-            count, heap = self._totals[place_id], sorted(self._recent.get(place_id, ()), reverse=True)
-        return count, [unpack_visit(packed) for packed in heap[:count]]  # any beyond the count have left the window
+            heap = [packed for packed in self._recent.get(place_id, ()) if self._pane_of(packed) in self._window]
+            return self._totals[place_id], [unpack_visit(packed) for packed in sorted(heap, reverse=True)]
+
+    def _pane_of(self, packed: bytes) -> int:
+        return unpack_visit(packed).time_ms // self._pane_ms
 
     def _add_to_pane(self, pane: int, visits: Visits) -> None:
         self._panes[pane].update(visits.places)
-        inside = self._window is not None and pane in self._window
-        if inside:
+        if pane in self._window:
             self._totals.update(visits.places)
-        _keep_newest(self._recent if inside else self._ahead, zip(visits.places, visits.packed, strict=True))
+        newest = self._recent if pane < self._window.stop else self._ahead
+        _keep_newest(newest, zip(visits.places, visits.packed, strict=True))
 
-    def _subtract(self, counts: Counter[str]) -> None:
-        for place, count in counts.items():
-            self._totals[place] -= count
-            if not self._totals[place]:
-                self._totals.pop(place)
-                self._recent.pop(place, None)
+    def _forget(self, pane: int) -> None:
+        for place in self._panes.pop(pane):
+            if place in self._recent and self._pane_of(max(self._recent[place])) < self._first_kept:
+                del self._recent[place]
 
 
 def _keep_newest(newest: Newest, visits: Iterable[tuple[str, bytes]]) -> None:

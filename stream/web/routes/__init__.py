@@ -1,0 +1,1 @@
+"""The routes, a subject a module."""

@@ -1,0 +1,39 @@
+import { worldX, worldY } from "./sheet.js";
+
+/** The cells of /v1/map/cells, projected once into typed arrays. */
+export class Cells {
+  constructor(layer = { cell: [], community: [], posts: [], label: [], outline: [], truncated: false }) {
+    Object.assign(this, layer);
+    this.count = this.cell.length;
+    [this.x, this.y, this.radius] = [0, 1, 2].map(() => new Float64Array(this.count));
+    this.outline.forEach((corners, row) => {
+      const [south, north] = [Math.min, Math.max].map((pick) => worldY(pick(corners[1], corners[3], corners[5], corners[7], corners[9], corners.at(-1))));
+      let lon = 0;
+      for (let at = 0; at < corners.length; at += 2) lon += corners[at];
+      this.x[row] = worldX(lon / (corners.length / 2));
+      this.y[row] = (south + north) / 2;
+      this.radius[row] = (south - north) / 2;
+    });
+  }
+
+  /** The row of the cell under a point, or -1. */
+  at({ lat, lng }) {
+    const [x, y] = [worldX(lng), worldY(lat)];
+    let [best, nearest] = [-1, 1.1];
+    for (let row = 0; row < this.count; row++) {
+      const east = this.x[row] - x;
+      const distance = Math.hypot(east - Math.round(east), this.y[row] - y) / this.radius[row];
+      if (distance < nearest) [best, nearest] = [row, distance];
+    }
+    return best;
+  }
+
+  /** Adds a cell's outline to the path, drawn in by `gap` pixels. */
+  trace(context, frame, row, gap) {
+    const [corners, x, y] = [this.outline[row], frame.x(this.x[row]), frame.y(this.y[row])];
+    const scale = frame.scale - gap / this.radius[row];
+    for (let at = 0; at < corners.length; at += 2) {
+      context.lineTo(x + (worldX(corners[at]) - this.x[row]) * scale, y + (worldY(corners[at + 1]) - this.y[row]) * scale);
+    }
+  }
+}

@@ -1,0 +1,16 @@
+const CLOCK = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit", timeZone: "UTC" });
+
+export const whole = (number) => Math.round(number).toLocaleString("en");
+export const percent = (share) => `${(100 * share).toFixed(share < 0.1 ? 1 : 0)}%`;
+export const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
+export const moment = (iso) => `${CLOCK.format(new Date(iso))} UTC`;
+
+export function span({ start, end }) {
+  const minutes = (new Date(end) - new Date(start)) / 60_000;
+  return `${minutes < 120 ? `${whole(minutes)} min` : `${whole(minutes / 60)} h`} to ${moment(end)}`;
+}
+
+/** Steps of the golden angle keep any run of community ids far apart in hue. */
+export function communityColour(id, lightness = 0.72) {
+  return id === null ? "#7c8aa5" : `oklch(${lightness} 0.14 ${(185 + 137.508 * id) % 360})`;
+}
