@@ -54,8 +54,9 @@ def _cells(column: Any, faults: Faults) -> list[Any]:
     if pa.types.is_dictionary(kind):
         return _cells(column.cast(kind.value_type), faults)
     if pa.types.is_timestamp(kind):  # as text: nanoseconds would otherwise need pandas
-        column = column.cast(pa.timestamp("us", "UTC" if kind.tz else None), safe=False)
-        return [cell and cell.replace(" ", "T").replace(".000000", "") for cell in column.cast(pa.string()).to_pylist()]
+        times = column.cast(pa.timestamp("us"), safe=False).cast(pa.string()).to_pylist()
+        zone = "Z" if kind.tz else ""
+        return [time and f"{time[:10]}T{time[11:].removesuffix('.000000')}{zone}" for time in times]
     if pa.types.is_float32(kind):  # by way of text, so that 40.7415 does not become 40.74150085
         column = column.cast(pa.string()).cast(pa.float64())
     cells: list[Any] = column.to_pylist()

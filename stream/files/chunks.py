@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -43,17 +45,18 @@ def objects_of(records: Records) -> tuple[list[dict[str, Any]], list[int], list[
     return objects, rows, broken
 
 
-def tables_of(objects: Sequence[dict[str, Any]], rows: Sequence[int]) -> Iterator[Table]:
+def tables_of(objects: Sequence[dict[str, Any]], rows: Sequence[int]) -> list[Table]:
     """One table for each set of keys among the objects."""
-    shapes = list(map(tuple, objects))
-    if shapes and shapes.count(shapes[0]) == len(shapes):
-        yield Table(shapes[0], list(zip(*map(dict.values, objects), strict=True)), rows)
-        return
+    if len(set(map(len, objects))) == 1:
+        with suppress(KeyError):
+            return [Table(tuple(objects[0]), [list(map(itemgetter(key), objects)) for key in objects[0]], rows)]
     members = defaultdict(list)
-    for at, shape in enumerate(shapes):
+    for at, shape in enumerate(map(tuple, objects)):
         members[shape].append(at)
-    for shape, group in members.items():
-        yield Table(shape, list(zip(*[objects[at].values() for at in group], strict=True)), [rows[at] for at in group])
+    return [
+        Table(shape, list(zip(*[objects[at].values() for at in group], strict=True)), [rows[at] for at in group])
+        for shape, group in members.items()
+    ]
 
 
 def flatten_feature(feature: dict[str, Any]) -> dict[str, Any]:

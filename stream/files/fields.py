@@ -55,6 +55,7 @@ class Fields:
         self._needs = needs
         given = chosen or {}
         self._chosen = {name: given[key] for name in aliases for key in (name, f"{noun}.{name}") if key in given}
+        self.unmatched = {name: column for name, column in self._chosen.items() if column}
         self.find = lru_cache(maxsize=1024)(self._find)
 
     def _find(self, names: tuple[str, ...]) -> dict[str, int]:
@@ -66,6 +67,7 @@ class Fields:
             if column and matches:
                 found[name] = matches[0]
                 del free[matches[0]]
+                self.unmatched.pop(name, None)
         # Among names that differ only in case or punctuation, the plainest wins, whatever their order: `id` over `_id`.
         by_name = {
             free[at]: at for at in sorted(free, key=lambda at: (len(names[at]), names[at].swapcase(), at), reverse=True)

@@ -5,6 +5,7 @@ Each column has a quick way for when all is as expected, and a careful way, a ce
 
 import math
 import re
+import string
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
@@ -21,6 +22,7 @@ Faults = dict[int, tuple[str, str]]  # a row's first reason to be dropped, and t
 BLANKS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "None", "<NA>", "\\N", "-"])
 SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 
+_USUAL_IN_IDS = (string.ascii_letters + string.digits + "_-/:@").encode()
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _HEMISPHERE = re.compile(r"([\d.]+) ?°? ?([NSEW])")
 _WHOLE_FLOAT = re.compile(r"(\d+)\.0")
@@ -80,9 +82,8 @@ def to_id(cell: Any) -> str | None:
 def to_ids(cells: Sequence[Any], faults: Faults) -> list[Any]:
     kinds = set(map(type, cells))
     if kinds == {str}:
-        joined = "".join(cells)
-        suspect = "+" in joined or ".0" in joined or " " in joined or not joined.isprintable()
-        if not suspect and BLANKS.isdisjoint(cells) and max(map(len, cells)) <= MAX_NAME_CHARACTERS:
+        unusual = "".join(cells).encode().translate(None, _USUAL_IN_IDS)
+        if not unusual and BLANKS.isdisjoint(cells) and max(map(len, cells)) <= MAX_NAME_CHARACTERS:
             return list(cells)
     elif kinds == {int}:
         return list(map(str, cells))
@@ -102,14 +103,14 @@ def unescape(text: str) -> str:
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
-def to_texts(cells: Sequence[Any], faults: Faults) -> list[str]:
+def to_texts(cells: Sequence[Any], faults: Faults, escaped: bool = True) -> list[str]:
     texts = cells if set(map(type, cells)) == {str} else each(to_text, cells, faults, "")
     if max(map(len, texts), default=0) > MAX_TEXT_CHARACTERS:
         detail = f"its text is longer than the limit of {MAX_TEXT_CHARACTERS:,} characters"
         for row, text in enumerate(texts):
             if len(text) > MAX_TEXT_CHARACTERS:
                 faults.setdefault(row, ("too_large", detail))
-    return [unescape(text) if "&" in text else text for text in texts]
+    return [unescape(text) if "&" in text else text for text in texts] if escaped else list(texts)
 
 
 def to_flag(cell: Any) -> bool | None:

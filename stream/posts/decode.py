@@ -1,6 +1,7 @@
 """Records in any format, mixed freely, to a batch of posts. Nothing here raises on bad data."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,17 @@ from stream.posts.batch import NO_TIME
 from stream.posts.draft import Decoded
 from stream.posts.flat import decode_flat, has_position, post_fields
 from stream.posts.times import TimeReader
-from stream.posts.twitter import NOTICE_KEYS, TWEET_KEYS, Tweets, nested_rows
+from stream.posts.twitter import NOTICE_KEYS, TWEET_KEYS, Tweets
+from stream.posts.twitter_tables import nested_rows
 from stream.tally import Dropped
 
 __all__ = ["Decoded", "Decoder", "decode_objects", "decode_records", "decode_table"]
 
 _LONG_RECORD = 900  # bytes; a longer one is most likely a tweet, of which we want a small part
+_FLAT = b'"lat'  # a short record with this is most likely flat
 _LIST_KEYS = ("features", "statuses")
+_POSITION_KEYS = ("location", "coordinates", "geo", "position")
+_WRAPPER_KEYS = {"type", *_LIST_KEYS, *_POSITION_KEYS}
 
 
 class Decoder:
@@ -30,13 +35,14 @@ class Decoder:
 
     def __init__(self, options: ReadOptions, file: str | None = None) -> None:
         self.fields = post_fields(options.columns)
+        self._has_chosen_columns = bool(options.columns)
         self._times = TimeReader(options.timezone, options.date_order, file)
 
     def records(self, values: Sequence[Any], origins: Sequence[int]) -> Decoded:
         """Each value is JSON as bytes, or None."""
         tweets = Tweets()
         try:
-            if max(map(len, values), default=0) < _LONG_RECORD:
+            if values and max(map(len, values)) < _LONG_RECORD and -1 not in map(bytes.find, values, repeat(_FLAT)):
                 return self.objects(list(map(orjson.loads, values)), origins)
         except (TypeError, orjson.JSONDecodeError):
             pass
@@ -44,7 +50,7 @@ class Decoder:
         for origin, value in zip(origins, values, strict=True):
             if not value or value.isspace():
                 tweets.dropped.append(Dropped(origin, "empty"))
-            elif not (_LONG_RECORD <= len(value) <= MAX_RECORD_BYTES and tweets.add_bytes(origin, value)):
+            elif not (self._may_be_tweet(value) and tweets.add_bytes(origin, value)):
                 try:
                     objects.append(parse(value))
                     rows.append(origin)
@@ -52,14 +58,19 @@ class Decoder:
                     tweets.dropped.append(Dropped(origin, fault.reason, fault.detail))
         return self.objects(objects, rows, tweets)
 
+    def _may_be_tweet(self, value: bytes) -> bool:
+        if self._has_chosen_columns or len(value) > MAX_RECORD_BYTES:
+            return False
+        return len(value) >= _LONG_RECORD or value.find(_FLAT) < 0
+
     def objects(self, values: Sequence[Any], origins: Sequence[int], tweets: Tweets | None = None) -> Decoded:
         """Each value is as a JSON parser gives it."""
         tweets = tweets or Tweets()
-        if set(map(type, values)) != {dict} or any("type" in value or "statuses" in value for value in values):
+        tables = tables_of(values, origins) if set(map(type, values)) == {dict} else None
+        if tables is None or any(not _WRAPPER_KEYS.isdisjoint(table.names) for table in tables):
             values, origins = _unpack(values, origins, tweets.dropped)
-        parts = []
-        for table in tables_of(values, origins):
-            parts += self._decode_shape(table, tweets)
+            tables = tables_of(list(map(self._with_position_lifted, values)), origins)
+        parts = [part for table in tables for part in self._decode_shape(table, tweets)]
         return Decoded.merge(parts + tweets.finish(self._times), tweets.dropped)
 
     def table(self, table: Table) -> Decoded:
@@ -67,9 +78,18 @@ class Decoder:
         if has_position(self.fields.find(table.names)):
             return Decoded.merge([decode_flat(table, self.fields, self._times)])
         tweets = Tweets()
-        for origin, tweet in zip(table.rows, nested_rows(table), strict=True):
+        for origin, tweet in zip(table.rows, nested_rows(table, self.fields), strict=True):
             tweets.add_object(origin, tweet)
         return Decoded.merge(tweets.finish(self._times), tweets.dropped)
+
+    def _with_position_lifted(self, value: dict[str, Any]) -> dict[str, Any]:
+        """Other networks and search engines write `"location": {"lat": 1, "lon": 2}`."""
+        for key in _POSITION_KEYS:
+            if isinstance(inner := value.get(key), dict):
+                found, cells = self.fields.find(tuple(inner)), list(inner.values())
+                if "lat" in found and "lon" in found and not has_position(self.fields.find(tuple(value))):
+                    return value | {"lat": cells[found["lat"]], "lon": cells[found["lon"]]}
+        return value
 
     def _decode_shape(self, table: Table, tweets: Tweets) -> list[Decoded]:
         """Decode objects that have the same keys, which tell their format."""

@@ -13,7 +13,6 @@ from stream.arrays import Array
 from stream.files.options import MAX_NAME_CHARACTERS
 from stream.files.positions import check_positions
 from stream.files.values import Faults, is_blank, to_ids, to_text, to_texts, unescape
-from stream.geo.distance import haversine_m
 from stream.posts.batch import NO_TIME, PostBatch
 from stream.posts.times import TimeReader
 from stream.tally import Dropped
@@ -61,6 +60,7 @@ class Draft:
     sources: Sequence[Any] | None
     place_names: Sequence[Any] | None
     extras: list[dict[str, Any]] | None = None
+    escaped: bool = True
 
     def finish(self, times: TimeReader, faults: Faults) -> Decoded:
         size = len(self.origins)
@@ -72,7 +72,7 @@ class Draft:
             lat=self.lat,
             lon=self.lon,
             extent_m=self.extent_m,
-            texts=to_texts(self.texts, faults),
+            texts=to_texts(self.texts, faults, self.escaped),
             sources=_names(self.sources) if self.sources else [None] * size,
             place_names=_names(self.place_names) if self.place_names else [None] * size,
             extras=self.extras or [{}] * size,
@@ -90,6 +90,8 @@ class Draft:
 
 def box_extent_m(west: Any, south: Any, east: Any, north: Any) -> Any:
     """Half a box's diagonal. A venue's box is often one point, but only an exact location has an extent of 0."""
+    from stream.geo.distance import haversine_m  # which loads numba
+
     with np.errstate(invalid="ignore"):
         return np.fmax(np.round(haversine_m(south, west, north, east) / 2, 1), 1.0)
 

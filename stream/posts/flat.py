@@ -1,6 +1,5 @@
 """Flat posts, from a table or from JSON: reading them, and writing them back."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ from stream.arrays import Array
 from stream.files.fields import POSITION, POSITION_ALIASES, Fields, Table
 from stream.files.json_files import parse
 from stream.files.positions import positions_of
-from stream.files.values import Fault, Faults, each, is_blank, plain, to_degrees_column, to_ids
+from stream.files.values import Fault, Faults, each, is_blank, plain, to_degrees_column, to_ids, unescape
 from stream.posts.batch import NO_TIME, PostBatch
 from stream.posts.draft import Decoded, Draft, box_extent_m
 from stream.posts.times import TimeReader
@@ -31,9 +30,8 @@ POST_ALIASES = POSITION_ALIASES | {
     "tweet_geo": "geocoordinatescoordinates geogeobbox coordinatescoordinates placeboundingboxcoordinates "
     "geo coordinates",
 }
-_DERIVED_FIELDS = ("location", "hashtags")  # `geochirp read` prints these beside `extra`
+_OWN_OUTPUT = {"location", "extra"}  # a record with both was written by geochirp, and its text is unescaped already
 _SCALARS = {str, int, float, bool, type(None)}
-_ESCAPE = re.compile(r"&(?=amp;|lt;|gt;)")
 
 
 def post_fields(chosen: Mapping[str, str] | None = None) -> Fields:
@@ -60,10 +58,11 @@ def decode_flat(table: Table, fields: Fields, times: TimeReader) -> Decoded:
     created = columns.get("created_at")
     if created and "time_of_day" in columns:
         created = list(map(_with_time_of_day, created, columns["time_of_day"]))
-    extras = _extras(table, fields.find(table.names), faults)
+    own = _OWN_OUTPUT.issubset(table.names)
+    extras = _extras(table, fields.find(table.names), own, faults)
     draft = Draft(
         table.rows, lat, lon, extent_m, columns["text"], columns.get("id"), users, created,
-        columns.get("source"), columns.get("place_name"), extras,
+        columns.get("source"), columns.get("place_name"), extras, escaped=not own,
     )  # fmt: skip
     return draft.finish(times, faults)
 
@@ -77,19 +76,19 @@ def _with_time_of_day(day: Any, time: Any) -> Any:
     return f"{day} {time}" if apart and not is_blank(day) and not day.isdigit() else day
 
 
-def _extras(table: Table, found: Mapping[str, int], faults: Faults) -> list[dict[str, Any]] | None:
+def _extras(table: Table, found: Mapping[str, int], own: bool, faults: Faults) -> list[dict[str, Any]] | None:
     """Each row's further fields. Empty ones are left out, as a table cannot tell them from absent ones."""
     taken = {at for name, at in found.items() if name not in ("extra", "tweet_geo")}
     further: dict[str, Sequence[Any]] = {}
     for at, (name, cells) in enumerate(zip(table.names, table.columns, strict=True)):
-        if name and at not in taken and not ("extra" in found and name in _DERIVED_FIELDS):
+        if name and at not in taken and not (own and name in ("location", "hashtags")):
             further[name] = cells if set(map(type, cells)) <= _SCALARS else each(plain, cells, faults, None)
     if "poi_id" in found:
         further["poi_id"] = to_ids(table.columns[found["poi_id"]], faults)
     if not further:
         return None
     extras: list[dict[str, Any]] = [{} for _ in table.rows]
-    for name, cells in further.items():
+    for name, cells in sorted(further.items()):  # the order of keys must not depend on the rest of the batch
         for extra, cell in zip(extras, cells, strict=True):
             if cell is not None and cell != "":
                 extra[name] = cell
@@ -125,9 +124,14 @@ def iso_times(time_ms: Array) -> list[str | None]:
 
 def flat_records(batch: PostBatch) -> list[dict[str, Any]]:
     """Posts as flat records that decode to the same batch. Optional fields appear only where they are set."""
-    texts = [_ESCAPE.sub("&amp;", text) if "&" in text else text for text in batch.texts]
     rows = zip(
-        batch.ids, batch.user_ids, iso_times(batch.time_ms), batch.lat.tolist(), batch.lon.tolist(), texts, strict=True
+        batch.ids,
+        batch.user_ids,
+        iso_times(batch.time_ms),
+        batch.lat.tolist(),
+        batch.lon.tolist(),
+        batch.texts,
+        strict=True,
     )
     records = [
         {"id": post_id, "user_id": user, "created_at": time, "lat": lat, "lon": lon, "text": text}
@@ -143,4 +147,7 @@ def flat_records(batch: PostBatch) -> list[dict[str, Any]]:
         for record, cell in zip(records, cells, strict=True):
             if cell:
                 record[name] = cell
+    for record, text in zip(records, batch.texts, strict=True):
+        if "&" in text and unescape(text) != text:
+            record |= {"location": "place" if "extent_m" in record else "point", "extra": record.get("extra", {})}
     return records

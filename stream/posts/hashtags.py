@@ -17,8 +17,11 @@ def _pattern(sign: str, letter: str, other: str) -> str:
     return rf"{start}([{other}]*+[{letter}][{letter}{other}]*+)(?![#＃]|://)"
 
 
-_ANY_SCRIPT = regex.compile(_pattern("[#＃]", r"\p{L}\p{M}", rf"\p{{Nd}}{_INSIDE_WORDS}"))
-_ASCII = re.compile(_pattern("#", "a-z", "0-9_"))  # the same rule where it is several times quicker
+# One rule, in ever narrower and quicker forms.
+_ANY_SIGN, _ANY_SCRIPT = (
+    regex.compile(_pattern(sign, r"\p{L}\p{M}", rf"\p{{Nd}}{_INSIDE_WORDS}")) for sign in ("[#＃]", "#")
+)
+_ASCII = re.compile(_pattern("#", "a-z", "0-9_"))
 
 _LINK_CHARACTERS = r"!-~\u00c0-\u024f\u0400-\u04ff"
 _SIGN_AFTER_SLASH = re.compile(r"/[^\s/#]*+#")
@@ -36,5 +39,7 @@ def _hashtags(text: str) -> Sequence[str]:
     if text.isascii():
         tags = _ASCII.findall(text.lower())
     else:
-        tags = [unicodedata.normalize("NFC", tag.casefold()) for tag in _ANY_SCRIPT.findall(text)]
+        tags = unicodedata.normalize(
+            "NFC", " ".join((_ANY_SIGN if "＃" in text else _ANY_SCRIPT).findall(text)).casefold()
+        ).split()
     return tuple(dict.fromkeys(tags) if len(tags) > 1 else tags)

@@ -28,6 +28,7 @@ class Sieve:
 
     def __init__(self, options: ReadOptions, tally: Tally) -> None:
         self._options, self._tally, self._seen = options, tally, SeenIds()
+        self._rounding_noted = False
 
     def sift(self, file: str, decoded: Decoded) -> Decoded:
         posts = decoded.posts
@@ -53,7 +54,8 @@ class Sieve:
         return sifted
 
     def _note_rounding(self, file: str, repeats: list[str]) -> None:
-        if repeats and not self._tally.notes and all(map(_FIFTEEN_DIGITS.fullmatch, repeats)):
+        if repeats and not self._rounding_noted and all(map(_FIFTEEN_DIGITS.fullmatch, repeats)):
+            self._rounding_noted = True
             self._tally.notes.append(
                 f"{file}: the repeated ids end in zeros, like {repeats[0]}; if a spreadsheet cut them to 15 digits, "
                 "export them again as text, or ignore them with --column id="
@@ -80,6 +82,9 @@ def read_decoded(paths: Iterable[str | Path], options: ReadOptions, tally: Tally
             else:
                 decoded = decoder.objects(chunk.values, chunk.rows)
             yield file, sieve.sift(file, Decoded.merge([decoded], chunk.broken) if chunk.broken else decoded)
+        tally.notes += [
+            f"{file} has no column {name!r} for {field}" for field, name in decoder.fields.unmatched.items()
+        ]
 
 
 def read_posts(paths: Iterable[str | Path], options: ReadOptions, tally: Tally) -> Iterator[PostBatch]:

@@ -1,15 +1,13 @@
 """Tweets in Twitter's own formats: API v1.1, API v2, twarc2 and GNIP activity streams."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from stream.files.fields import Table
-from stream.files.json_files import parse
-from stream.files.values import Fault, is_blank, to_ids
+from stream.files.values import to_ids
 from stream.posts.draft import Decoded, Draft, box_extent_m
 from stream.posts.times import TimeReader, twitter_to_iso
 from stream.posts.twitter_schema import Outline, Place, Point, Record, Tweet, User
@@ -27,8 +25,6 @@ NOTICE_KEYS = {
 
 _decode_record = msgspec.json.Decoder(Record).decode
 _NO_BOX = (math.nan,) * 4
-_TABLE_ROOTS = frozenset(field.encode_name for field in msgspec.structs.fields(Tweet))
-_TABLE_JSON = ("coordinates", "bbox", "geo", "place", "user", "referenced_tweets", "retweeted_status", "extended_tweet")
 
 
 class Tweets:
@@ -47,7 +43,9 @@ class Tweets:
             return False
         if record.lat is not msgspec.UNSET or record.latitude is not msgspec.UNSET:
             return False
-        if not (record.data or (record.id_str and record.user) or (record.id and (record.author_id or record.verb))):
+        located = record.geo and (record.geo.coordinates or record.geo.place_id)
+        by_a_user = isinstance(record.user or record.author or record.actor, User)
+        if not (record.data or located or (by_a_user and (record.id_str or record.author_id or record.verb))):
             return False
         self._add_record(origin, record)
         return True
@@ -60,6 +58,9 @@ class Tweets:
             if isinstance(page, list) and len(page) > 1 and "$.data[" in str(error):
                 for tweet in page:  # one faulty tweet must not cost the rest of its page
                     self.add_object(origin, {"data": [tweet], "includes": value.get("includes")})
+            elif str(error).endswith("`$.coordinates`"):
+                cure = "name their order with --column latlon=coordinates or --column lonlat=coordinates"
+                self.dropped.append(Dropped(origin, "bad_coordinates", f"its coordinates are not GeoJSON; {cure}"))
             else:
                 self.dropped.append(Dropped(origin, "bad_tweet", f"it is not a tweet as Twitter writes them: {error}"))
 
@@ -75,7 +76,7 @@ class Tweets:
 
     def _add(self, origin: int, tweet: Tweet, place: Place | str | None) -> None:
         post_id, time, source = tweet.id_str or tweet.id, tweet.created_at, tweet.source
-        user = tweet.user or tweet.author_id or tweet.actor or tweet.author
+        user = tweet.user or tweet.author_id or tweet.actor or tweet.author or tweet.user_id
         if isinstance(user, User):
             user = user.id_str or user.id
         if tweet.verb:
@@ -155,37 +156,3 @@ def _box(outline: Outline) -> Sequence[float]:
     ring = outline.coordinates[0] if isinstance(outline.coordinates[0], list) else [outline.coordinates]
     lons, lats = [float(corner[0]) for corner in ring], [float(corner[1]) for corner in ring]
     return min(lons), min(lats), max(lons), max(lats)
-
-
-def nested_rows(table: Table) -> Iterator[dict[str, Any]]:
-    """The tweets of a table that spells their fields with dots, as twarc-csv and pandas' json_normalize do."""
-    paths = [name.split(".") for name in table.names]
-    wanted = [(path, cells) for path, cells in zip(paths, table.columns, strict=True) if path[0] in _TABLE_ROOTS]
-    twarc = "geo.geo.bbox" in table.names or "conversation_id" in table.names
-    for row in range(len(table.rows)):
-        tweet: dict[str, Any] = {"text": ""}
-        for path, cells in wanted:
-            cell = cells[row]
-            if cell is None or (is_blank(cell) and "text" not in path[-1]):
-                continue
-            if isinstance(cell, str) and path[-1] in _TABLE_JSON and cell[0] in "[{":
-                cell = _parse_cell(cell)
-            elif isinstance(cell, str) and twarc and path[-1] == "text":
-                cell = cell.replace("\\n", "\n").replace("\\r", "\r")
-            if path[0] == "referenced_tweets" and len(path) > 1:
-                tweet["referenced_posts"] = [*tweet.get("referenced_posts", ()), {"type": path[1]}]
-                continue
-            parent = tweet
-            for key in path[:-1]:
-                if not isinstance(parent.get(key), dict):
-                    parent[key] = {}
-                parent = parent[key]
-            parent[path[-1]] = cell
-        yield tweet
-
-
-def _parse_cell(cell: str) -> Any:
-    try:
-        return parse(cell.encode())
-    except Fault:
-        return cell  # and the tweet is rejected for it

@@ -61,6 +61,7 @@ class Tweet(Part):
     created_at: Id = None
     text: str | None = None
     source: str | None = None
+    user_id: Id = None  # not Twitter's own, but usual in what people make of its tweets
     geo: Geo | None = None
     # API v1.1
     user: User | Id = None
