@@ -81,16 +81,17 @@ class WordCounts:
             pairs.astype(np.int32), np.cumsum(list(map(len, keys[:2])))
         )
 
-        frequency = sum(np.bincount(texts.words, minlength=size) for texts in sources) / max(len(pairs), 1)
+        uses = np.bincount(np.concatenate([texts.words for texts in sources]), minlength=size)
+        frequency = uses / max(len(pairs), 1)
         self.pair_prior = settings.place_word_prior * frequency[self.words]
         self.pair_uses = float(settings.name_weight) * np.bincount(name_pairs, minlength=len(distinct))
-        # With no other text, names are the only sign of which words are common.
-        self.background = float(settings.background_prior) + np.bincount(library.names.words, minlength=size)
+        # Every switch starts at the background. Names stay there too: with no other text, they show what is common.
+        self.background = float(settings.background_prior) + uses
 
     def add(self, texts: Texts, pairs: Array, chances: Array) -> None:
-        """Count each token for its place with its chance, and for the background with the rest."""
+        """Move each token from the background to its place, by its chance."""
         self.pair_uses += np.bincount(pairs, chances, len(self.pair_uses))
-        self.background += np.bincount(texts.words, 1 - chances, len(self.background))
+        self.background -= np.bincount(texts.words, chances, len(self.background))
 
     def place_totals(self) -> Array:
         return np.bincount(self.places, self.pair_uses, self.place_count) + float(self.settings.place_word_prior)
@@ -124,7 +125,7 @@ class SwitchSampler:
         self.switches = np.zeros(len(pairs), np.uint8)
         self.pair_counts = counts.pair_uses + counts.pair_prior
         self.place_totals = counts.place_totals()
-        self.background = counts.background + np.bincount(texts.words, minlength=len(counts.background))
+        self.background = counts.background.copy()
         self.chances = np.zeros(len(pairs), np.float32)
         self.shares = np.zeros(len(texts.place))
 

@@ -40,7 +40,7 @@ def _seek(ascending: Array, start: int, end: int, wanted: int) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _sum_postings(starts: Array, places: Array, values: Array, word_ids: Array, candidates: Array, out: Array) -> None:
+def sum_postings(starts: Array, places: Array, values: Array, word_ids: Array, candidates: Array, out: Array) -> None:
     """Add to `out[j]` the values of these words' postings at `candidates[j]`.
 
     In a catalogue sorted along a space-filling curve, nearby places form a few runs of rows. Each word costs one
@@ -81,7 +81,7 @@ def word_evidence(words: Words, word_ids: Array, candidates: Array, out: Array) 
         known += word >= 0
     for slot in range(len(candidates)):
         out[slot] = np.float32(known) * miss_lift[np.uint64(candidates[slot])]
-    _sum_postings(words.starts, words.places, words.extra_lift, word_ids, candidates, out)
+    sum_postings(words.starts, words.places, words.extra_lift, word_ids, candidates, out)
 
 
 @njit(cache=True, nogil=True)
@@ -92,7 +92,7 @@ def word_ratios(words: Words, word_ids: Array, candidates: Array) -> Array:
         for slot, candidate in enumerate(candidates):
             ratios[position, slot] = words.miss_ratio[candidate]
         word = word_ids[position : position + 1]
-        _sum_postings(words.starts, words.places, words.extra_ratio, word, candidates, ratios[position])
+        sum_postings(words.starts, words.places, words.extra_ratio, word, candidates, ratios[position])
     return ratios
 
 
