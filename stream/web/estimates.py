@@ -8,10 +8,11 @@ import numpy as np
 import orjson
 
 from stream.arrays import Array
+from stream.tags.settings import RANKS
 from stream.web.backend import Change, EstimateChanges
 from stream.web.boxes import Box
 
-RANKINGS = ("tags", "distinctive", "rising")
+RANKINGS = ("tags", *RANKS)  # `tags` holds the one that the worker's --rank names
 
 Record = dict[str, Any]
 
@@ -20,20 +21,26 @@ class _Tag(msgspec.Struct, gc=False):
     tag: str
 
 
+class _Cell(msgspec.Struct, gc=False):
+    cell: str
+    lat: float
+    lon: float
+    community: int
+    posts: int
+    tags: list[_Tag]
+    distinctive: list[_Tag] | None = None
+
+
 class CellSummary(msgspec.Struct, gc=False):
     cell: str
     lat: float
     lon: float
-    community: int | None
+    community: int
     posts: int
-    distinctive: list[_Tag] = []
-
-    @property
-    def label(self) -> str | None:
-        return self.distinctive[0].tag if self.distinctive else None
+    label: str | None  # its most distinctive tag
 
 
-_decode_summary = msgspec.json.Decoder(CellSummary).decode
+_decode_cell = msgspec.json.Decoder(_Cell).decode
 
 
 class PublishedEstimates:
@@ -72,12 +79,15 @@ class PublishedEstimates:
 
     @cached_property
     def _index(self) -> tuple[list[CellSummary], Array, Array]:
-        summaries = []
-        for published in self._cells.values():
-            summaries.append(summary := _decode_summary(published))
-            del summary.distinctive[1:]
-        summaries.sort(key=lambda summary: (-summary.posts, summary.cell))
+        summaries = sorted(map(_summary, self._cells.values()), key=lambda each: (-each.posts, each.cell))
         return summaries, np.array([each.lat for each in summaries]), np.array([each.lon for each in summaries])
+
+
+def _summary(published: bytes) -> CellSummary:
+    cell = _decode_cell(published)
+    distinctive = cell.tags if cell.distinctive is None else cell.distinctive
+    label = distinctive[0].tag if distinctive else None
+    return CellSummary(cell.cell, cell.lat, cell.lon, cell.community, cell.posts, label)
 
 
 def _apply(held: dict[bytes, bytes], changes: list[Change]) -> None:

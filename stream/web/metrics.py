@@ -8,6 +8,7 @@ import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
 
 from stream.link.links import Links
+from stream.posts.reasons import FILTER_REASONS, REJECT_REASONS
 from stream.web.histogram import BatchHistogram
 
 disable_created_metrics()
@@ -70,6 +71,9 @@ HTTP_REQUESTS = _counter("http_requests_total", "HTTP requests by route and stat
 STREAM_CLIENTS = _gauge("stream_clients", "Clients connected to /v1/stream.")
 
 _ANNOTATED = RECORDS.labels("annotated", "none")
+for _outcome, _reasons in (("filtered", FILTER_REASONS), ("rejected", REJECT_REASONS)):
+    for _reason in _reasons:
+        RECORDS.labels(_outcome, _reason)
 for _stage in STAGES:
     STAGE_SECONDS.labels(_stage)
 

@@ -58,7 +58,9 @@ async def _run(
 ) -> None:
     try:
         view = ClusterView(backend)
-        runner = web.AppRunner(_app(view, settings), access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
+        runner = web.AppRunner(
+            make_app(view, settings), access_log=None, handler_cancellation=True, shutdown_timeout=0.1
+        )
         await runner.setup()
         await web.SockSite(runner, listener).start()
     except Exception as error:
@@ -73,7 +75,7 @@ async def _run(
     await asyncio.wait([viewing])
 
 
-def _app(view: ClusterView, settings: WebSettings) -> web.Application:
+def make_app(view: ClusterView, settings: WebSettings) -> web.Application:
     app = web.Application(middlewares=[Guard(settings).check], client_max_size=annotate.MAX_BODY_BYTES)
     app[VIEW], app[SETTINGS] = view, settings
     app.on_response_prepare.append(on_response)

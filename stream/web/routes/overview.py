@@ -40,7 +40,7 @@ class Status(Struct):
 
 class CellLayer(Struct):
     cell: list[str]
-    community: list[int | None]
+    community: list[int]
     posts: list[int]
     label: Annotated[list[str | None], Meta(description="Each cell's most distinctive tag")]
     outline: Annotated[list[list[float]], Meta(description="Longitude and latitude of each corner in turn")]

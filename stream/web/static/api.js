@@ -2,6 +2,12 @@ import { byId } from "./dom.js";
 
 let signingIn = null;
 
+// A link may carry the token after its #, which browsers never send. It is taken out of the address at once.
+if (location.hash.startsWith("#token=")) {
+  sessionStorage.token = decodeURIComponent(location.hash.slice("#token=".length));
+  history.replaceState(null, "", location.pathname);
+}
+
 function askForToken() {
   signingIn ??= new Promise((resolve) => {
     byId("sign-in").onclose = () => {

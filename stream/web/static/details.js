@@ -7,7 +7,7 @@ import { postText } from "./posts.js";
 
 const byScore = ({ score, users, count }) => [score, users ? counted(users, "user") : counted(count, "use")];
 const RANKINGS = [
-  ["tags", "Likely", "what you would hear here", (entry) => [entry.p, percent(entry.p)]],
+  ["likely", "Likely", "what you would hear here", (entry) => [entry.p, percent(entry.p)]],
   ["distinctive", "Distinctive", "more here than elsewhere", byScore],
   ["rising", "Rising", "more now than before", byScore],
 ];
@@ -51,7 +51,7 @@ export class Details {
       const [landmark] = (await get("places", { bbox: boxOf(mark.getBounds().pad(-0.15)), limit: 1 })).places;
       const seen = estimate.posts ? `${counted(estimate.posts, "tagged post")} by ${counted(estimate.users, "user")}` : "No tagged posts; estimated from its surroundings";
       const rankings = RANKINGS.flatMap(([key, title, meaning, measure]) => {
-        const rows = (estimate[key] ?? []).map((entry) => {
+        const rows = (estimate[key] ?? estimate.tags).map((entry) => {
           const [value, figure] = measure(entry);
           return { name: `#${entry.tag}`, value, figure, onclick: () => this.showTag(entry.tag) };
         });

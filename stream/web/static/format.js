@@ -12,5 +12,5 @@ export function span({ start, end }) {
 
 /** Steps of the golden angle keep any run of community ids far apart in hue. */
 export function communityColour(id, lightness = 0.72) {
-  return id === null ? "#7c8aa5" : `oklch(${lightness} 0.14 ${(185 + 137.508 * id) % 360})`;
+  return `oklch(${lightness} 0.14 ${(185 + 137.508 * id) % 360})`;
 }
