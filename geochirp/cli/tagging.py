@@ -1,8 +1,7 @@
 """The options of every command that estimates hashtags."""
 
 from collections.abc import Callable
-from dataclasses import fields
-from functools import reduce, wraps
+from functools import partial, wraps
 from typing import Any
 
 import click
@@ -10,29 +9,41 @@ import click
 from geochirp.cli.options import option
 from stream.tags.settings import DISTANCES, MAX_COMMUNITIES, MAX_TOP, METHODS, RANKS, TagSettings
 
-_OPTIONS = (
-    option("--method", type=click.Choice(METHODS), default="default", help="How tags are estimated."),
-    option("--rank", type=click.Choice(RANKS), default="likely", help="Which tags are listed."),
-    option("--top", type=click.IntRange(1, MAX_TOP), default=10, help="Tags to list for each cell."),
-    option("--distance", type=click.Choice(DISTANCES), default="cosine", help="How cells are compared."),
-    option("--geography/--no-geography", default=True, help="Favour communities that are compact."),
-    option(
-        "--communities", type=click.IntRange(1, MAX_COMMUNITIES), help="How many.  [default: chosen on held-out time]"
-    ),
-    option(
-        "--alpha", type=click.FloatRange(1), help="Distance factor for each kilometre.  [default: scaled to the cells]"
-    ),
-    option("--beta", type=click.FloatRange(0, 1), default=0.5, help="The community's weight in hybrid-fixed."),
-    option("--radius-km", type=click.FloatRange(0), help="For the radius method.  [default: six cells]"),
-)
+Command = Callable[..., Any]
+
+_FLAGS: dict[str, dict[str, Any]] = {
+    "method": {"type": click.Choice(METHODS), "default": "default", "help": "How tags are estimated."},
+    "rank": {"type": click.Choice(RANKS), "default": "likely", "help": "Which tags are listed."},
+    "top": {"type": click.IntRange(1, MAX_TOP), "default": 10, "help": "Tags to list for each cell."},
+    "distance": {"type": click.Choice(DISTANCES), "default": "cosine", "help": "How cells are compared."},
+    "geography": {"default": True, "help": "Favour communities that are compact."},
+    "communities": {
+        "type": click.IntRange(1, MAX_COMMUNITIES),
+        "help": "How many communities to find.  [default: chosen on held-out time]",
+    },
+    "alpha": {"type": click.FloatRange(1), "help": "Distance factor a kilometre.  [default: scaled to the cells]"},
+    "beta": {"type": click.FloatRange(0, 1), "default": 0.5, "help": "The community's weight in hybrid-fixed."},
+    "radius_km": {"type": click.FloatRange(0), "help": "The reach of the radius method.  [default: six cells]"},
+}
 
 
-def tagging_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def _with_flags(command: Command, renamed: dict[str, str] | None = None, without: tuple[str, ...] = ()) -> Command:
     """Add the estimator's flags to a command, which receives them as `tag_settings`."""
+    names = {field: (renamed or {}).get(field, field) for field in _FLAGS if field not in without}
 
     @wraps(command)
-    def with_options(**given: Any) -> Any:
-        settings = TagSettings(**{field.name: given.pop(field.name) for field in fields(TagSettings)})
+    def with_settings(**given: Any) -> Any:
+        settings = TagSettings(**{field: given.pop(name) for field, name in names.items()})
         return command(tag_settings=settings, **given)
 
-    return reduce(lambda wrapped, add_option: add_option(wrapped), reversed(_OPTIONS), with_options)
+    decorated: Command = with_settings
+    for field, name in reversed(names.items()):
+        flag = "--geography/--no-geography" if field == "geography" else "--" + name.replace("_", "-")
+        decorated = option(flag, **_FLAGS[field])(decorated)
+    return decorated
+
+
+tagging_options = _with_flags
+# A worker's --method and --top are the linker's.
+worker_tagging_options = partial(_with_flags, renamed={"method": "tag_method", "top": "tag_top"})
+evaluating_options = partial(_with_flags, without=("method", "rank", "top"))

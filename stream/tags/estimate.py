@@ -1,12 +1,12 @@
 """One run of the periodic job: from a window's uses to communities, estimates and rankings."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
 from stream.arrays import Array
 from stream.geo.cells import cell_name
+from stream.posts.flat import iso_times
 from stream.tags.communities import Clustering, choose_k, mean_points
 from stream.tags.counts import Counts, UseLog
 from stream.tags.grid import centres_of
@@ -19,15 +19,13 @@ from stream.tags.settings import RANKS, TagSettings
 from stream.tags.sparse import values_at
 from stream.tags.window import WindowCounts
 
-_EPOCH = datetime.fromtimestamp(0, UTC)
-
 
 def estimate(counts: WindowCounts, settings: TagSettings, previous: Mapping[str, int] | None = None) -> Estimates:
     """Estimates that depend only on the set of uses and the settings. `previous` decides only the communities' ids."""
-    run = "all" if counts.run_ms is None else _iso(counts.run_ms)
-    window = None
-    if counts.start_ms is not None and counts.end_ms is not None:
-        window = {"start": _iso(counts.start_ms), "end": _iso(counts.end_ms)}
+    run, window = "all", None
+    if counts.run_ms is not None:
+        run, start, end = map(str, iso_times(np.array([counts.run_ms, counts.start_ms, counts.end_ms])))
+        window = {"start": start, "end": end}
     log = UseLog.of(counts)
     if not log.in_window.any():
         return _nothing(settings, run, window)
@@ -121,8 +119,3 @@ def _nothing(settings: TagSettings, run: str, window: dict[str, str] | None) -> 
         none, none, none, none, none, none, settings, run, window, none.astype(np.uint64), [], [],
         dict.fromkeys(RANKS, no_tags), Totals(none, none, none, none, none, none), no_tags,
     )  # fmt: skip
-
-
-def _iso(time_ms: int) -> str:
-    moment = _EPOCH + timedelta(milliseconds=time_ms)
-    return moment.isoformat(timespec="milliseconds" if time_ms % 1000 else "seconds").replace("+00:00", "Z")
