@@ -3,6 +3,7 @@
 import logging
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,14 @@ from geochirp.cli.connecting import connection_options, topic_options
 from geochirp.cli.linking import linking_options
 from geochirp.cli.options import Duration, area_option, model_option, option, resolution_option
 from geochirp.cli.serving import serving_options
-from geochirp.cli.tagging import worker_tagging_options
+from geochirp.cli.tagging import tagging_options
 from stream.link.links import LinkOptions
 from stream.tags.settings import TagSettings
 from stream.web.settings import WebSettings
 from stream.worker.settings import OUTPUT_KEYS, StartFrom, WorkerSettings
+
+# The linker and the topics already have options of these names.
+_TAG_FLAGS = {"method": "tag_method", "top": "tag_top", "communities": "tag_communities"}
 
 
 def _start_from(context: click.Context, parameter: click.Parameter, text: str) -> StartFrom:
@@ -50,7 +54,7 @@ def _start_from(context: click.Context, parameter: click.Parameter, text: str) -
 @resolution_option
 @option("--window", "window_ms", type=Duration(), default="24h", help="How much event time the counts cover.")
 @option("--recluster-every", "recluster_every_ms", type=Duration(), default="60s", help="Time between estimates.")
-@worker_tagging_options
+@partial(tagging_options, renamed=_TAG_FLAGS)
 @serving_options
 @option(
     "--session-timeout",

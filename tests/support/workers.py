@@ -10,9 +10,11 @@ import urllib.request
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 from confluent_kafka import TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
+from stream.link.store import open_version, publish
 from stream.worker.kafka.admin import Cluster
 from stream.worker.kafka.embedded import EmbeddedBroker
 from stream.worker.kafka.tail import open_consumer
@@ -44,6 +46,13 @@ def wait_drained(connection, topics, timeout=PATIENCE_S, workers=()):
             return all(max(at.offset, 0) >= end for at, end in zip(consumer.committed(places, 30), ends, strict=True))
 
         wait_until(drained, timeout)
+
+
+def republish(model_dir):
+    """Publishes a new version that links exactly as the current one does."""
+    stored = open_version(model_dir)
+    note = np.frombuffer(stored.version.encode(), np.uint8)
+    return publish(model_dir, stored.arrays | {"note": note}, stored.details)
 
 
 class WorkerProcess:

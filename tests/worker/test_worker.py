@@ -11,11 +11,11 @@ import orjson
 import psutil
 import pytest
 
-from stream.link.store import activate, current_version, open_version, publish
+from stream.link.store import activate, current_version
 from stream.worker.kafka.embedded import EmbeddedBroker
 from tests.support.cli import records, run
 from tests.support.records import open_producer, read_all, send
-from tests.support.workers import WorkerProcess, wait_drained, wait_until
+from tests.support.workers import WorkerProcess, republish, wait_drained, wait_until
 
 STAMP_MS = 1_700_000_000_000
 HOUR_MS = 3_600_000
@@ -63,14 +63,6 @@ def tags_of(lines, *options):
     return counts_of(records(run("tags", *options, "-", stdin=b"\n".join(lines).decode())))
 
 
-def republished(model_dir):
-    """A new version that links exactly as the current one does."""
-    stored = open_version(model_dir)
-    return publish(
-        model_dir, stored.arrays | {"note": np.frombuffer(stored.version.encode(), np.uint8)}, stored.details
-    )
-
-
 def test_one_worker_from_start_to_stop(broker, topics, model_dir, lines, tmp_path):
     broker.create_topics(topics)
     models = shutil.copytree(model_dir, tmp_path / "models")
@@ -114,10 +106,10 @@ def test_one_worker_from_start_to_stop(broker, topics, model_dir, lines, tmp_pat
         assert worker.metric("geochirp_late_posts_total") - late_before == late > 350
 
         # A new model is taken up, a broken one is refused, and a rollback is followed.
-        second = republished(models)
+        second = republish(models)
         wait_until(lambda: worker.metric("geochirp_model_info", version=second), 60)
         worker.process.send_signal(signal.SIGSTOP)
-        broken = republished(models)
+        broken = republish(models)
         next((models / "versions" / broken).glob("*.npy")).write_bytes(b"damaged")
         worker.process.send_signal(signal.SIGCONT)
         wait_until(lambda: worker.metric("geochirp_model_reload_failures_total"), 60)
