@@ -119,5 +119,5 @@ def held_out_likelihood(early: Counts, late: Counts, communities: Array) -> floa
     rows, tags = late.rows[known], late.tags[known]
     pooled = group_sums(voices, communities, communities.max() + 1).sorted_indices()
     others = values_at(pooled, communities[rows], tags) - values_at(voices, rows, tags)
-    share = others * reciprocal(pooled.sum(axis=1)[communities] - early.by_cell(early.voices))[rows]
+    share = others * reciprocal(pooled.sum(axis=1)[communities] - early.cell_mentions)[rows]
     return float(np.average(np.log((share + overall[tags] / overall.sum()) / 2), weights=late.voices[known]))

@@ -52,6 +52,11 @@ class Counts:
     def cell_uses(self) -> Array:
         return self.by_cell(self.uses).astype(np.int64)
 
+    @cached_property
+    def cell_mentions(self) -> Array:
+        """Distinct (voice, tag) pairs."""
+        return self.by_cell(self.voices)
+
     def by_cell(self, values: Array) -> Array:
         return np.bincount(self.rows, values, self.shape[0])
 
@@ -89,25 +94,26 @@ class UseLog:
         columns = cells, tags, voices, time_ms, table["opens_post"].to_numpy(), in_window
         return cls(grid, tag_names, *(column[order] for column in columns))
 
-    def halves(self, rows: Array) -> tuple[Array, Array]:
-        """The chosen uses before their median time, and the rest. Uses at one instant stay together."""
+    def split(self, rows: Array, share: float) -> tuple[Array, Array]:
+        """The earliest `share` of the chosen uses, and the rest. Uses at one instant stay together."""
         times = self.time_ms[rows]
         if not len(times):
             return rows, rows
-        middle = np.partition(times, len(times) // 2)[len(times) // 2]
-        early = self.time_ms <= middle if middle == times.min() else self.time_ms < middle
+        place = int(len(times) * share)
+        cut = np.partition(times, place)[place]
+        early = self.time_ms <= cut if cut == times.min() else self.time_ms < cut
         return rows & early, rows & ~early
 
     def count(self, rows: Array) -> Counts:
         """Counts for each cell, over the uses that the mask `rows` picks."""
         return self._count(rows, self.cells, len(self.grid), slice(None))
 
-    def count_groups(self, groups: Array) -> Counts:
-        """The window's counts for groups of cells. A user who posts in two of a group's cells is one user."""
+    def count_groups(self, rows: Array, groups: Array) -> Counts:
+        """Counts for groups of cells. A user who posts in two of a group's cells is one user."""
         cells = groups.astype(np.int32)[self.cells]
-        order = np.flatnonzero(self.in_window)
+        order = np.flatnonzero(rows)
         order = order[np.argsort(cells[order].astype(np.int64) * len(self.tag_names) + self.tags[order])]
-        return self._count(self.in_window, cells, int(groups.max()) + 1, order)
+        return self._count(rows, cells, int(groups.max()) + 1, order)
 
     def _count(self, rows: Array, cells: Array, size: int, order: Array | slice) -> Counts:
         times = np.sort(self.time_ms[rows]) if rows.any() else np.zeros(1, np.int64)

@@ -7,8 +7,10 @@ import numpy as np
 from stream.arrays import Array
 from stream.geo.cells import cell_name
 from stream.posts.flat import iso_times
+from stream.tags.blend import Blend, Weights
 from stream.tags.communities import Clustering, choose_k, mean_points
 from stream.tags.counts import Counts, UseLog
+from stream.tags.fitting import FIT_SHARE, fit_weights
 from stream.tags.grid import centres_of
 from stream.tags.mixture import Mixture
 from stream.tags.numbering import stable_ids
@@ -45,18 +47,28 @@ def estimate(counts: WindowCounts, settings: TagSettings, previous: Mapping[str,
     for ranking in lists:
         ranking.tags[:] = np.where(ranking.tags < 0, -1, np.searchsorted(shown, ranking.tags))
     lat, lon = centres_of(cells).round(6)
+    tag_names = log.tag_names.take(shown).to_pylist()
     return Estimates(
         ids[mixture.community[rows]], lat, lon, now.cell_posts[rows], now.cell_users[rows], now.cell_uses[rows],
-        settings, run, window, cells, names, log.tag_names.take(shown).to_pylist(), rankings, communities, community_tags,
+        settings, run, window, cells, names, tag_names, rankings, communities, community_tags,
     )  # fmt: skip
 
 
 def fit_mixture(log: UseLog, rows: Array, counts: Counts, settings: TagSettings) -> Mixture:
     """Cluster and estimate from the uses that `rows` picks, whose counts are `counts`."""
-    early, late = (log.count(half) for half in log.halves(rows))
-    k, _ = choose_k(early, late, log.grid, settings)
+    k, weights = _tune(log, rows, settings)
     communities = Clustering(counts, log.grid, settings).communities(k)
-    return paper_mixture(counts, log.grid, communities, settings)
+    if weights is None:
+        return paper_mixture(counts, log.grid, communities, settings)
+    return Blend(log, rows, counts, communities).mixture(weights)
+
+
+def _tune(log: UseLog, rows: Array, settings: TagSettings) -> tuple[int, Weights | None]:
+    """The number of communities and, for the default method, the blend's weights, chosen on held-out time."""
+    early_rows, late_rows = log.split(rows, FIT_SHARE)
+    early, late = log.count(early_rows), log.count(late_rows)
+    k, communities = choose_k(early, late, log.grid, settings)
+    return k, fit_weights(Blend(log, early_rows, early, communities), late) if settings.method == "default" else None
 
 
 def _rankings(
@@ -79,7 +91,7 @@ def _present_and_past(log: UseLog, now: Counts, window: WindowCounts) -> tuple[C
     """The window and the one before it or, with none before, its two halves; and what to multiply the past by."""
     before = ~log.in_window
     if window.start_ms is None or window.end_ms is None or not before.any():
-        early, late = log.halves(log.in_window)
+        early, late = log.split(log.in_window, 0.5)
         return log.count(late), log.count(early), 1.0
     # A feed that began during the window before has a short past, against which everything would be rising.
     past = log.count(before)
@@ -88,7 +100,7 @@ def _present_and_past(log: UseLog, now: Counts, window: WindowCounts) -> tuple[C
 
 
 def _communities(log: UseLog, communities: Array, rows: Array, ids: Array, top: int) -> tuple[Totals, Ranking]:
-    counts = log.count_groups(communities)
+    counts = log.count_groups(log.in_window, communities)
     x, y, z = mean_points(log.grid.points[rows], communities[rows], len(ids)).T
     lat, lon = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]).round(6)
     tags, scores = distinctive_in_groups(counts.matrix(counts.voices), counts.cell_voices, top)

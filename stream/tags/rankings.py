@@ -66,7 +66,7 @@ def surprise(seen: Any, expected: Any) -> Any:
 def _most_surprising(
     cells: Array, seen: tuple[Array, ...], expected: tuple[Array, ...], also: Array, size: int
 ) -> tuple[Array, Array]:
-    """Each side is: weights [cells, cells] and voices [cells, tags] as parts, then a weight for the area, and its voices."""
+    """A side is the parts of weights [cells, cells] and voices [cells, tags], then the area's weights and voices."""
     tag_count = len(seen[7])
     best_tags = np.full((len(cells), size), -1, np.int32)
     best = np.full((len(cells), size), _LEAST_SCORE)

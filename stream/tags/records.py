@@ -106,6 +106,7 @@ class Estimates(Totals):
                 "community": community, "lat": lat, "lon": lon, "run": self.run, "cells": sizes[community],
                 "posts": posts, "users": users, "uses": uses, "window": self.window, "tags": tags,
             }
-            for (lat, lon, community, posts, users, uses), tags in zip(self.communities.listed(everything), lists, strict=True)
+            for (lat, lon, community, posts, users, uses), tags
+            in zip(self.communities.listed(everything), lists, strict=True)
         ]  # fmt: skip
         return sorted(records, key=lambda record: record["community"])
