@@ -22,6 +22,7 @@ _CAUSES = {
     "no_position": "they have no position (end an Overpass query with `out center;`)",
     "not_a_venue": "they are roads, routes or boundaries",
     "closed": "they are marked as closed",
+    "empty": "they are empty",
     "unknown_place": "their poi_id is not in the catalogue",
 }
 
@@ -144,7 +145,7 @@ class Tally:
         if area.contains(lon.clip(-90, 90), lat).any():
             return (
                 "latitude and longitude look swapped, in the posts or else in the catalogue or --area "
-                "(for posts, use --column lat=lon --column lon=lat, with the file's own column names)"
+                "(for posts, use --column posts.lat=lon --column posts.lon=lat, with the file's own column names)"
             )
         west, south, east, north = area.bounds
         return (

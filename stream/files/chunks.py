@@ -64,6 +64,7 @@ def flatten_feature(feature: dict[str, Any]) -> dict[str, Any]:
     properties = feature.get("properties")
     row = dict(properties) if isinstance(properties, dict) else {}
     if feature.get("id") is not None and row.get("id") is None:
+        row.pop("id", None)
         row["feature_id"] = feature["id"]
     return row | {"geometry": feature.get("geometry")}
 

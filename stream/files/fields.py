@@ -33,7 +33,7 @@ class Table:
 @lru_cache(maxsize=4096)
 def _bare(name: str) -> str:
     """A column's name without its letter case, punctuation or unit: `Latitude (deg)` is `latitude`."""
-    return re.sub(r"[(\[][^()\[\]]*[)\]]|[\W_]", "", name.casefold())
+    return re.sub(r"[(\[][^()\[\]]*[)\]]|[\W_]", "", name[:200].casefold())
 
 
 class Fields:

@@ -11,15 +11,16 @@ from typing import Any
 import orjson
 
 from stream.errors import GeochirpError
-from stream.files.options import MAX_NESTING, MAX_RECORD_BYTES
+from stream.files.options import MAX_RECORD_BYTES
 from stream.files.source import TOO_LARGE, Source
-from stream.files.values import Fault, plain
+from stream.files.values import TOO_DEEP, Fault, plain
 from stream.tally import Dropped
 
 _RECORDS_A_CHUNK = 4096
+_MANY_BRACKETS = 450  # with fewer, a record cannot be deep enough to exhaust the stack
 _ENVELOPE_CHARACTERS = 4096  # how far into a document its list may start
 
-_WHOLE_LINE = re.compile(rb"(?m)^\x1e?\{.*\}[ \t\r]*$")
+_WHOLE_LINE = re.compile(rb"(?m)^\x1e?\{ ?\"[^\"].*\}[ \t\r]*$")
 _LIST_START = re.compile(r'"(?:features|elements|statuses|posts|tweets|places|records|results|items)"\s*:\s*\[')
 _BETWEEN_VALUES = re.compile(r"[\s,\x1e]*")
 _DECODER = json.JSONDecoder(strict=False)
@@ -39,7 +40,8 @@ def parse(record: bytes) -> Any:
     if len(record) > MAX_RECORD_BYTES:
         raise Fault("too_large", TOO_LARGE)
     try:
-        return orjson.loads(record)
+        value = orjson.loads(record)
+        return plain(value) if record.count(b"[") + record.count(b"{") > _MANY_BRACKETS else value
     except orjson.JSONDecodeError:
         pass
     try:  # Collectors written in Python leave NaN, and Twitter cut texts in the middle of an emoji.
@@ -47,7 +49,7 @@ def parse(record: bytes) -> Any:
     except UnicodeDecodeError:
         raise Fault("bad_json", "it is not UTF-8 text; for a file, name its encoding with --encoding") from None
     except RecursionError:
-        raise Fault("too_deep", f"it is nested deeper than the limit of {MAX_NESTING} levels") from None
+        raise Fault("too_deep", TOO_DEEP) from None
     except Fault:
         raise
     except ValueError as error:
@@ -55,7 +57,7 @@ def parse(record: bytes) -> Any:
 
 
 def looks_like_json(head: bytes) -> bool:
-    return bool(re.match(rb"[\s\x1e]*(\{|\[\s*[\[{\]])", head) or _is_lines(head[:4096]))
+    return bool(re.match(rb"[\s\x1e]*(\{|\[\s*[\[{\]])", head) or _is_lines(head[: 2**18]))
 
 
 def _is_lines(head: bytes) -> bool:
@@ -173,7 +175,7 @@ class _Documents:
                 value, self._at = _DECODER.raw_decode(self._text, self._at)
                 return value
             except RecursionError:
-                cause = f"it is nested deeper than the limit of {MAX_NESTING} levels"
+                cause = TOO_DEEP
             except ValueError as error:
                 cause = f"it is not JSON, or is cut off ({getattr(error, 'msg', error)})"
                 waiting = len(self._text) - self._at

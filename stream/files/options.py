@@ -7,6 +7,7 @@ from datetime import UTC, tzinfo
 MAX_RECORD_BYTES = 32 * 2**20  # a page of 500 tweets with every expansion is about 3 MB
 MAX_TEXT_CHARACTERS = 100_000  # X allows 25,000
 MAX_NAME_CHARACTERS = 1_000  # ids, users, sources and the names of places
+MAX_COLUMNS = 2_000
 MAX_NESTING = 64
 
 

@@ -2,12 +2,10 @@
 
 import math
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 
 from stream.arrays import Array
 from stream.files.values import Fault, Faults, each, is_blank, shown, to_degrees, to_degrees_column
@@ -41,7 +39,7 @@ def positions_of(columns: Mapping[str, Sequence[Any]], size: int, faults: Faults
     return Positions(lat, lon, shapes)
 
 
-def check_positions(lat: Array, lon: Array, faults: Faults, missing: str) -> None:
+def check_positions(lat: Array, lon: Array, faults: Faults, noun: str, missing: str) -> None:
     """Note the rows that are off the globe, and with the reason `missing` those that have no position or 0, 0."""
     sound = (np.abs(lat) <= 90) & (np.abs(lon) <= 180) & ((lat != 0) | (lon != 0))
     if sound.all():
@@ -51,7 +49,7 @@ def check_positions(lat: Array, lon: Array, faults: Faults, missing: str) -> Non
         if math.isnan(north) or math.isnan(east) or north == east == 0:
             fault = missing, ""
         elif abs(east) <= 90 and abs(north) <= 180:
-            cure = "use --column lat=lon --column lon=lat, with the file's own column names"
+            cure = f"use --column {noun}.lat=lon --column {noun}.lon=lat, with the file's own column names"
             fault = (
                 "swapped_coordinates",
                 f"latitude {north} is past 90, so latitude and longitude look swapped; {cure}",
@@ -82,20 +80,6 @@ def _locate(cell: Any) -> tuple[float, float, Any]:
     if isinstance(cell, str) and re.fullmatch("0101000000[0-9a-f]{32}", cell):  # a point, as Overture has millions
         lon, lat = np.frombuffer(bytes.fromhex(cell), "<f8", 2, 5).tolist()
         return lat, lon, None
-    return _locate_shape(cell)
+    from stream.files.shapes import locate_shape  # which loads shapely
 
-
-def _locate_shape(cell: Any) -> tuple[float, float, Any]:
-    import shapely
-
-    text = cell.strip() if isinstance(cell, str) else orjson.dumps(cell, default=str).decode()
-    read = shapely.from_geojson if text[0] == "{" else shapely.from_wkb if text[0] == "0" else shapely.from_wkt
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            shape = read(re.sub(r"^SRID=\d+;", "", text))
-            if shape.is_empty:
-                return _NOWHERE
-            centre = shape.centroid
-            return centre.y, centre.x, None if shape.geom_type == "Point" else shape
-    except (shapely.errors.ShapelyError, NotImplementedError, ValueError):
-        raise Fault("bad_coordinates", f"{shown(cell)} is not a geometry in GeoJSON, WKT or WKB") from None
+    return locate_shape(cell) or _NOWHERE

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from io import BufferedReader
 from itertools import chain
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from stream.errors import GeochirpError
 from stream.files.options import MAX_RECORD_BYTES
@@ -74,10 +74,11 @@ def open_source(path: str | Path, encoding: str | None = None) -> Iterator[Sourc
     name = name_of(path)
     with ExitStack() as stack:
         try:
-            file = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
+            opened: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(Path(path).open("rb"))
         except OSError as error:
             raise GeochirpError(f"{name}: {error.strerror}") from error
-        stream = _decompressed(cast(BufferedReader, file))
+        file = BufferedReader(opened)  # whose peek waits for the first bytes of a pipe
+        stream = _decompressed(file)
         chunks = _chunks(stream, name)
         head = next(chunks, b"")
         source = Source(name, head, chain([head], chunks))

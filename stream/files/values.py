@@ -6,6 +6,7 @@ Each column has a quick way for when all is as expected, and a careful way, a ce
 import math
 import re
 import string
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
@@ -20,6 +21,7 @@ T = TypeVar("T")
 Faults = dict[int, tuple[str, str]]  # a row's first reason to be dropped, and the detail if it is a rejection
 
 BLANKS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "None", "<NA>", "\\N", "-"])
+TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} levels"
 SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 
 _USUAL_IN_IDS = (string.ascii_letters + string.digits + "_-/:@").encode()
@@ -65,8 +67,8 @@ def to_id(cell: Any) -> str | None:
         if len(cell) > MAX_NAME_CHARACTERS:
             raise Fault("bad_id", f"an id is longer than the limit of {MAX_NAME_CHARACTERS:,} characters")
         if whole := _WHOLE_FLOAT.fullmatch(cell):  # pandas writes a column of integers with gaps this way
-            cell = whole[1] if len(whole[1]) < 16 else float(cell)
-        if isinstance(cell, str) and not SCIENTIFIC.fullmatch(cell):
+            return whole[1]
+        if not SCIENTIFIC.fullmatch(cell):
             return cell
     elif type(cell) is int or (type(cell) is float and cell.is_integer() and abs(cell) < 2**53):
         return str(int(cell))
@@ -128,7 +130,8 @@ def to_degrees(cell: Any) -> float:
         return math.nan
     number = cell
     if isinstance(cell, str):
-        number = cell.strip().replace(",", ".").replace("\N{MINUS SIGN}", "-").removesuffix("°")
+        number = unicodedata.normalize("NFKC", cell).strip().removesuffix("°")
+        number = number.replace(",", ".").replace("\N{MINUS SIGN}", "-")
         if compass := _HEMISPHERE.fullmatch(number):
             number = "-" * (compass[2] in "SW") + compass[1]
     try:
@@ -163,7 +166,7 @@ def plain(value: Any, depth: int = 0) -> Any:
         return int(value) if -(2**63) <= value < 2**64 else str(Decimal(value))
     if isinstance(value, Mapping | list | tuple | set):
         if depth >= MAX_NESTING:
-            raise Fault("too_deep", f"it is nested deeper than the limit of {MAX_NESTING} levels")
+            raise Fault("too_deep", TOO_DEEP)
         if isinstance(value, Mapping):
             return {plain(str(key)): plain(item, depth + 1) for key, item in value.items()}
         return [plain(item, depth + 1) for item in value]

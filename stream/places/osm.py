@@ -8,6 +8,7 @@ _KIND_KEYS = (
     "amenity", "shop", "tourism", "leisure", "historic", "craft", "office", "healthcare", "club", "aeroway", "railway",
     "public_transport", "natural", "man_made", "building", "landuse",
 )  # fmt: skip
+_TELLTALE_KEYS = {"@id", "amenity", "shop", "tourism", "leisure", "highway", "railway", "waterway", "boundary", "route"}
 _ALIAS_KEYS = ("alt_name", "short_name", "official_name", "loc_name", "int_name", "nickname", "name:en")
 _STOPS = ("bus_stop", "services", "rest_area", "station", "halt", "tram_stop", "subway_entrance")
 _PAST = ("disused", "abandoned", "demolished", "razed", "removed", "was")
@@ -22,7 +23,7 @@ class Elements:
 
     def row(self, element: dict[str, Any]) -> dict[str, Any]:
         tags = element.get("tags")
-        row = tagged_row(f"{element['type']}/{element.get('id')}", tags if isinstance(tags, dict) else {})
+        row = _tagged_row(tags if isinstance(tags, dict) else {}) | {"id": f"{element['type']}/{element.get('id')}"}
         point = element.get("center") or element
         if isinstance(point, dict) and "lat" in point:
             if element["type"] == "node":
@@ -54,20 +55,23 @@ def needs_nodes(element: Mapping[str, Any]) -> bool:
     return "nodes" in element and "tags" in element and not element.get("center") and "geometry" not in element
 
 
-def osm_id(properties: Mapping[str, Any]) -> str | None:
-    """The id of a feature that osmium or Overpass Turbo exported, or None for any other feature."""
-    if "@type" in properties and "@id" in properties:
-        return f"{properties['@type']}/{properties['@id']}"
-    given = properties.get("@id") or properties.get("id") or properties.get("feature_id")
-    return given if isinstance(given, str) and given.startswith(("node/", "way/", "relation/")) else None
+def is_exported(properties: Mapping[str, Any]) -> bool:
+    """Whether a GeoJSON feature's properties are tags, as osmium and Overpass Turbo write them."""
+    return not _TELLTALE_KEYS.isdisjoint(properties)
 
 
-def tagged_row(place_id: str, given: Mapping[str, Any]) -> dict[str, Any]:
+def exported_row(properties: Mapping[str, Any]) -> dict[str, Any]:
+    row = {key: properties[key] for key in ("id", "feature_id", "geometry", "popularity") if key in properties}
+    if "@id" in properties:
+        row["id"] = f"{properties['@type']}/{properties['@id']}" if "@type" in properties else properties["@id"]
+    return _tagged_row(properties) | row
+
+
+def _tagged_row(given: Mapping[str, Any]) -> dict[str, Any]:
     tags = {key: value for key, value in given.items() if isinstance(value, str) and value != "no"}
     kind = next((key for key in _KIND_KEYS if key in tags), None)
     category = tags.get("category") if kind is None else kind if tags[kind] == "yes" else tags[kind]
     return {
-        "id": place_id,
         "name": tags.get("name") or tags.get("brand"),
         "category": category,
         "aliases": ";".join(tags[key] for key in _ALIAS_KEYS if key in tags),

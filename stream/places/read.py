@@ -34,7 +34,7 @@ def read_catalogue(path: str | Path, options: ReadOptions, tally: Tally) -> Cata
         for place in places:
             earlier = by_id.setdefault(place.id, place)
             if earlier is not place:
-                by_id[place.id] = max(earlier, place)
+                by_id[place.id] = max(earlier, place, key=lambda twin: (twin.radius_m, twin))
                 tally.filter("repeated_id")
     tally.require_usable()
     # Shorter ids first, which puts numbers in their natural order.
@@ -64,8 +64,7 @@ def _place_tables(path: str | Path, fields: Fields, options: ReadOptions) -> Ite
 
 def _feature_row(feature: dict[str, Any]) -> dict[str, Any]:
     row = flatten_feature(feature)
-    place_id = osm.osm_id(row)
-    return osm.tagged_row(place_id, row) | {"geometry": row["geometry"]} if place_id else row
+    return osm.exported_row(row) if osm.is_exported(row) else row
 
 
 def read_tips(path: str | Path, catalogue: Catalogue, options: ReadOptions, tally: Tally) -> tuple[Array, list[str]]:

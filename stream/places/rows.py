@@ -3,10 +3,11 @@
 import hashlib
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from stream.files.fields import POSITION, POSITION_ALIASES, Fields, Table
+from stream.files.json_files import parse
 from stream.files.options import MAX_NAME_CHARACTERS
 from stream.files.positions import check_positions, positions_of
 from stream.files.values import Fault, Faults, each, is_blank, shown, to_ids, to_text
@@ -17,9 +18,9 @@ from stream.tally import Dropped
 _ALIAS_FIELDS = ("aliases", "alt_name", "short_name", "official_name")
 PLACE_ALIASES = POSITION_ALIASES | {
     "id": "id poiid placeid fsqplaceid fsqid venueid businessid locationid featureid objectid fid",
-    "name": "name names namesprimary primaryname placename poiname venuename businessname featurename title venue",
+    "name": "name namesprimary names primaryname placename poiname venuename businessname featurename title venue",
     "category": "category categories categoriesprimary fsqcategorylabels categoryname venuecategory amenity fclass",
-    "basic_category": "basiccategory",
+    "basic_category": "basiccategory taxonomyprimary taxonomy",
     "twitter": "twitter twitterhandle handle contacttwitter socials",
     "popularity": "popularity checkins checkincount checkinscount visits reviewcount",
     "aliases": "aliases alias altnames alternatenames othernames",
@@ -30,6 +31,7 @@ PLACE_ALIASES = POSITION_ALIASES | {
     "date_closed": "dateclosed",
 }
 _CLOSED = ("closed", "permanently_closed", "closed_permanently", "permanently closed")
+_UNWANTED = dict.fromkeys(_CLOSED, "closed") | {"not_a_venue": "not_a_venue"}  # by status
 _HANDLE = re.compile(
     r"@?(\w{1,30})|(?:https?://)?(?:www\.|mobile\.)?(?:twitter|x)\.com/(?:#!/)?@?(\w{1,30})(?:[/?].*)?"
 )
@@ -44,52 +46,65 @@ def places_of(table: Table, fields: Fields) -> tuple[list[Place], list[Dropped]]
     size = len(table.rows)
     faults: Faults = {}
 
-    def column(name: str, convert: Any, otherwise: Any) -> list[Any]:
+    def column(name: str, convert: Callable[[Any], Any], otherwise: Any) -> list[Any]:
         return each(convert, columns[name], faults, otherwise) if name in columns else [otherwise] * size
 
     names = column("name", _name, "")
-    faults |= {row: ("unnamed", "") for row, name in enumerate(names) if not name and row not in faults}
-    for row, status in enumerate(columns.get("status", ())):
-        if status and (word := str(status).strip().lower()) in (*_CLOSED, "not_a_venue"):
-            faults.setdefault(row, ("closed" if word in _CLOSED else word, ""))
-    for row, closed in enumerate(columns.get("date_closed", ())):
-        if not is_blank(closed):
-            faults.setdefault(row, ("closed", ""))
-    lat, lon, shapes = positions_of(columns, size, faults)
-    check_positions(lat, lon, faults, missing="no_position")
-
+    _note_unwanted(names, columns, faults)
+    positions = positions_of(columns, size, faults)
+    check_positions(positions.lat, positions.lon, faults, "places", missing="no_position")
+    lats, lons = positions.lat.tolist(), positions.lon.tolist()
+    if "popularity" in columns:
+        columns["popularity"] = list(zip(columns["popularity"], columns.get("lat", lats), strict=True))
     ids = to_ids(columns["id"], faults) if "id" in columns else [None] * size
-    categories = [
-        own or basic
-        for own, basic in zip(column("category", _category, ""), column("basic_category", _category, ""), strict=True)
+    categories, basic_categories = column("category", _category, ""), column("basic_category", _category, "")
+    handles, popularity = column("twitter", _handle, ""), column("popularity", _popularity, 0.0)
+    aliases = _aliases(names, columns)
+    places = [
+        Place(
+            id=ids[row] or _derived_id(names[row], lats[row], lons[row]),
+            name=names[row],
+            lat=lats[row],
+            lon=lons[row],
+            category=categories[row] or basic_categories[row],
+            handle=handles[row],
+            aliases=aliases[row],
+            popularity=popularity[row],
+            radius_m=_radius_m(positions.shapes[row], lats[row]) if row in positions.shapes else 0.0,
+        )
+        for row in range(size)
+        if row not in faults
     ]
-    other_names = [column(name, _other_names, ()) for name in _ALIAS_FIELDS if name in columns]
-    if dict in set(map(type, columns.get("name", ()))):
-        other_names.append([_other_names(cell) if isinstance(cell, dict) else () for cell in columns["name"]])
-    rows = zip(
-        ids,
-        names,
-        lat.tolist(),
-        lon.tolist(),
-        categories,
-        column("twitter", _handle, ""),
-        column("popularity", _popularity, 0.0),
-        strict=True,
-    )
-
-    places = []
-    for row, (place_id, name, north, east, category, handle, popularity) in enumerate(rows):
-        if row not in faults:
-            aliases = (
-                tuple(dict.fromkeys(a for cells in other_names for a in cells[row] if a != name)) if other_names else ()
-            )
-            radius_m = _radius_m(shapes[row], north) if row in shapes else 0.0
-            place_id = place_id or _derived_id(name, north, east)
-            places.append(Place(place_id, name, north, east, category, handle, aliases, popularity, radius_m))
     return places, [Dropped(table.rows[row], *faults[row]) for row in sorted(faults)]
 
 
+def _note_unwanted(names: list[str], columns: Mapping[str, Sequence[Any]], faults: Faults) -> None:
+    for row, name in enumerate(names):
+        if not name:
+            faults.setdefault(row, ("unnamed", ""))
+    for row, status in enumerate(columns.get("status", ())):
+        if status and (reason := _UNWANTED.get(str(status).strip().lower())):
+            faults.setdefault(row, (reason, ""))
+    for row, date in enumerate(columns.get("date_closed", ())):
+        if not is_blank(date):
+            faults.setdefault(row, ("closed", ""))
+
+
+def _aliases(names: list[str], columns: Mapping[str, Sequence[Any]]) -> list[tuple[str, ...]]:
+    sources = [columns[name] for name in _ALIAS_FIELDS if name in columns]
+    if dict in set(map(type, columns.get("name", ()))):
+        sources.append([cell if isinstance(cell, dict) else None for cell in columns["name"]])
+    if not sources:
+        return [()] * len(names)
+    return [
+        tuple(dict.fromkeys(alias for cell in cells for alias in _other_names(cell) if alias != name))
+        for name, *cells in zip(names, *sources, strict=True)
+    ]
+
+
 def _name(cell: Any) -> str:
+    if isinstance(cell, str) and cell.startswith('{"'):  # Overture's names, saved in a cell
+        cell = parse(cell.encode())
     name = " ".join(to_text(cell.get("primary") if isinstance(cell, dict) else cell).split())
     if len(name) > MAX_NAME_CHARACTERS:
         raise Fault("too_large", f"a name is longer than the limit of {MAX_NAME_CHARACTERS:,} characters")
@@ -129,12 +144,15 @@ def _handle(cell: Any) -> str:
     return ""
 
 
-def _popularity(cell: Any) -> float:
+def _popularity(cells: tuple[Any, Any]) -> float:
+    """Whether 1.200 and 1,200 mean 1200 or 1.2 shows in how the same row writes its latitude."""
+    cell, lat = cells
     if is_blank(cell):
         return 0.0
-    text = str(cell).strip()
-    if re.fullmatch(r"[1-9]\d{,2}([, '\u00a0\u202f]\d{3})+(\.\d+)?|[1-9]\d{,2}(\.\d{3}){2,}", text):  # thousands
-        text = re.sub(r"[^\d.]" if text.count(".") < 2 else r"\D", "", text)
+    separator = "." if isinstance(lat, str) and "," in lat else ","
+    text = re.sub(r"[\s']", "", str(cell))
+    if isinstance(cell, str) and re.fullmatch(rf"[1-9]\d{{,2}}([{separator}]\d{{3}})+([.,]\d+)?", text):
+        text = text.replace(separator, "")
     try:
         popularity = float(text.replace(",", "."))
     except ValueError:

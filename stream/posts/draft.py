@@ -64,7 +64,7 @@ class Draft:
 
     def finish(self, times: TimeReader, faults: Faults) -> Decoded:
         size = len(self.origins)
-        check_positions(self.lat, self.lon, faults, missing="no_location")
+        check_positions(self.lat, self.lon, faults, "posts", missing="no_location")
         posts = PostBatch(
             ids=to_ids(self.ids, faults) if self.ids else [""] * size,
             user_ids=to_ids(self.user_ids, faults) if self.user_ids else [None] * size,

@@ -1,6 +1,8 @@
 """Flat posts, from a table or from JSON: reading them, and writing them back."""
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,8 @@ POST_ALIASES = POSITION_ALIASES | {
     "geo coordinates",
 }
 _OWN_OUTPUT = {"location", "extra"}  # a record with both was written by geochirp, and its text is unescaped already
+_DAY_ALONE = re.compile(r"\s*\w+[-/., ]+\w+[-/., ]+\w+\s*")
+_CLOCK = re.compile(r"\s*\d\d?:\d\d")
 _SCALARS = {str, int, float, bool, type(None)}
 
 
@@ -57,7 +61,9 @@ def decode_flat(table: Table, fields: Fields, times: TimeReader) -> Decoded:
         users = [user.get("id_str", user.get("id")) if isinstance(user, dict) else user for user in users]
     created = columns.get("created_at")
     if created and "time_of_day" in columns:
-        created = list(map(_with_time_of_day, created, columns["time_of_day"]))
+        created, unused = zip(*map(_with_time_of_day, created, columns["time_of_day"]), strict=True)
+        at = fields.find(table.names)["time_of_day"]
+        table = replace(table, columns=[*table.columns[:at], unused, *table.columns[at + 1 :]])
     own = _OWN_OUTPUT.issubset(table.names)
     extras = _extras(table, fields.find(table.names), own, faults)
     draft = Draft(
@@ -71,14 +77,16 @@ def _is_set(cell: Any) -> bool:
     return bool(cell) and not is_blank(cell) and str(cell).strip().lower() not in ("0", "0.0", "false", "f", "no", "n")
 
 
-def _with_time_of_day(day: Any, time: Any) -> Any:
-    apart = isinstance(day, str) and isinstance(time, str) and ":" in time and ":" not in day
-    return f"{day} {time}" if apart and not is_blank(day) and not day.isdigit() else day
+def _with_time_of_day(day: Any, time: Any) -> tuple[Any, Any]:
+    """The whole time, and `time` again if it was no part of it."""
+    if not isinstance(day, str) or is_blank(day) or is_blank(time) or not _DAY_ALONE.fullmatch(day):
+        return day, time
+    return (f"{day} {time}" if _CLOCK.match(str(time)) else time), None
 
 
 def _extras(table: Table, found: Mapping[str, int], own: bool, faults: Faults) -> list[dict[str, Any]] | None:
     """Each row's further fields. Empty ones are left out, as a table cannot tell them from absent ones."""
-    taken = {at for name, at in found.items() if name not in ("extra", "tweet_geo")}
+    taken = {at for name, at in found.items() if name not in ("extra", "tweet_geo", "time_of_day")}
     further: dict[str, Sequence[Any]] = {}
     for at, (name, cells) in enumerate(zip(table.names, table.columns, strict=True)):
         if name and at not in taken and not (own and name in ("location", "hashtags")):

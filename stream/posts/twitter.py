@@ -41,7 +41,7 @@ class Tweets:
             record = _decode_record(value)
         except (ValueError, RecursionError, msgspec.MsgspecError):
             return False
-        if record.lat is not msgspec.UNSET or record.latitude is not msgspec.UNSET:
+        if record.lat is not msgspec.UNSET or record.latitude is not msgspec.UNSET or (record.data and record.text):
             return False
         located = record.geo and (record.geo.coordinates or record.geo.place_id)
         by_a_user = isinstance(record.user or record.author or record.actor, User)
@@ -52,17 +52,30 @@ class Tweets:
 
     def add_object(self, origin: int, value: dict[str, Any]) -> None:
         try:
-            self._add_record(origin, msgspec.convert(value, Record))
+            self._add_record(origin, msgspec.convert(value, Record, strict=False))
         except msgspec.ValidationError as error:
             page = value.get("data")
-            if isinstance(page, list) and len(page) > 1 and "$.data[" in str(error):
-                for tweet in page:  # one faulty tweet must not cost the rest of its page
-                    self.add_object(origin, {"data": [tweet], "includes": value.get("includes")})
+            if isinstance(page, list) and "$.data[" in str(error):
+                self._add_faulty_page(origin, page, value.get("includes"))
             elif str(error).endswith("`$.coordinates`"):
                 cure = "name their order with --column latlon=coordinates or --column lonlat=coordinates"
                 self.dropped.append(Dropped(origin, "bad_coordinates", f"its coordinates are not GeoJSON; {cure}"))
             else:
-                self.dropped.append(Dropped(origin, "bad_tweet", f"it is not a tweet as Twitter writes them: {error}"))
+                self._reject(origin, error)
+
+    def _add_faulty_page(self, origin: int, page: list[Any], includes: Any) -> None:
+        """One faulty tweet must not cost the rest."""
+        tweets = []
+        for tweet in page:
+            try:
+                tweets.append(msgspec.convert(tweet, Tweet, strict=False))
+            except msgspec.ValidationError as error:
+                self._reject(origin, error)
+        if tweets:
+            self.add_object(origin, {"data": tweets, "includes": includes})
+
+    def _reject(self, origin: int, error: Exception) -> None:
+        self.dropped.append(Dropped(origin, "bad_tweet", f"it is not a tweet as Twitter writes them: {error}"))
 
     def _add_record(self, origin: int, record: Record) -> None:
         if record.data is None:
