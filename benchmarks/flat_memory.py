@@ -64,9 +64,7 @@ def windows(site: Deployment, count: int = 20) -> None:
                 time.sleep(5)  # for the tombstones, and then the log cleaner
                 log = sum(len(record.value() or b"") for record in read_all(connection, topics.changelog))
                 table = worker.metric("geochirp_table_bytes")
-                print(
-                    f"window {day + 1}: {megabytes(worker)}; live records {table / 1e6:.1f} MB, topic {log / 1e6:.1f} MB"
-                )
+                print(f"window {day + 1}: {megabytes(worker)}; table {table / 1e6:.1f} MB, topic {log / 1e6:.1f} MB")
 
 
 @click.command()

@@ -42,7 +42,7 @@ def failover(site: Deployment) -> None:
 
 
 def write_changelog(site: Deployment, topics: Topics, posts: int) -> int:
-    """What a steady feed of `posts` a day leaves: the window, and the one before it. Gives the window's hashtag uses."""
+    """What a steady feed of `posts` a day leaves: the window and the one before. Gives the window's hashtag uses."""
     ledger, producer = Ledger("simulated", RESOLUTION, DAY_MS, 1_000_000), open_producer(site.kafka.connection)
     origin_ms, flush_ms = int(site.city.posts.time_ms[0]) // DAY_MS * DAY_MS, int(COMMIT_EVERY_S * 1000)
     per_flush = -(-posts * flush_ms // (DAY_MS * topics.partitions))

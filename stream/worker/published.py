@@ -48,7 +48,7 @@ class Published:
 
     def make_equal(self, wanted: dict[bytes, bytes]) -> None:
         held = self.read()
-        failures: list[KafkaError] = []
+        failures: list[KafkaError | None] = []
         with explained(self._connection, f"write to topic {self._topic}"):
             for key in [*wanted, *(held.keys() - wanted.keys())]:
                 if (value := wanted.get(key)) != held.get(key):

@@ -8,6 +8,7 @@ import signal
 from aiokafka.errors import KafkaError
 
 from stream.errors import GeochirpError
+from stream.link.store import current_version
 from stream.web.server import serve
 from stream.worker.health import Health
 from stream.worker.kafka.diagnosis import explain_failure
@@ -27,7 +28,9 @@ def run_worker(settings: WorkerSettings) -> None:
     """Blocks the main thread until SIGTERM or SIGINT. Raises GeochirpError if the worker cannot go on."""
     gc.set_threshold(_YOUNG_OBJECTS)
     health = Health(settings.stall_timeout_ms / 1000)
-    models, source = Models(settings), Source(settings, health)
+    current_version(settings.model_dir)  # the quick checks come before the model is warmed
+    source = Source(settings, health)
+    models = Models(settings)
     # Not asyncio.run, which would wait for ever on tasks that are waiting for an absent broker.
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)

@@ -51,6 +51,7 @@ class Worker:
         table = self._app.Table(topics.table, key_type=bytes, value_type=bytes)
         self._counts = Counts(table.data, table.changelog_topic_name, settings.resolution, settings.window_ms)
         self._job = self._app.job = Job(settings, models, source, Sender(self._producer), self._counts, health)
+        self._counts.window.snapshot()  # Arrow's first use imports libraries, which would pause the stream
         self._leader = Leader(settings, self._counts.window)
         self._app.on_partitions_assigned.connect(self._on_assigned)
         self._app.on_partitions_revoked.connect(self._on_revoked)

@@ -22,7 +22,7 @@ class Recorder:
     """A job that notes what it is given, and does whatever a test puts in `processing` and `flushing`."""
 
     def __init__(self):
-        self.records, self.flushes = [], 0
+        self.records = []
         self.processing = self.flushing = lambda: asyncio.sleep(0)
 
     @property
@@ -38,7 +38,6 @@ class Recorder:
             self.records += fetch.records
 
     async def flush(self):
-        self.flushes += 1
         await self.flushing()
 
 
@@ -79,18 +78,15 @@ class Rig:
         if lose_membership:
             coordinator.generation += 1  # as if the group had moved on without this worker
         else:
+            before = self.app.rebalancing_count
             thread.thread_loop.call_soon_threadsafe(coordinator.request_rejoin)
-            await until(lambda: self.app.rebalancing)
+            await until(lambda: self.app.rebalancing_count > before)
 
 
 async def until(condition, timeout=30):
     async with asyncio.timeout(timeout):
         while not condition():
             await asyncio.sleep(0.01)
-
-
-async def fail():
-    raise OSError("the write failed")
 
 
 @pytest.fixture
@@ -111,11 +107,15 @@ def test_nothing_is_committed_past_a_failure(rig, step):
             rig.send(3)
             await until(lambda: rig.committed() == 3)
             working = getattr(rig.job, step)
+            app.consumer._thread._crash = lambda reason: None  # the thread is slow to notice a crash
 
             async def fail_once_there_are_new_posts():
                 if step == "processing" or len(rig.job.records) > 3:
                     setattr(rig.job, step, working)
-                    await fail()
+                    if step == "flushing":  # a later fetch is done by then, and its offsets lie past the failure
+                        rig.send(1)
+                        await until(lambda: len(rig.job.records) == 5)
+                    raise OSError("the write failed")
 
             setattr(rig.job, step, fail_once_there_are_new_posts)
             rig.send(1)
@@ -123,6 +123,7 @@ def test_nothing_is_committed_past_a_failure(rig, step):
             rig.send(1)
             await asyncio.sleep(0.5)
             await app.finish()
+            await app._fetcher.crash(RuntimeError("a consequence, not the cause"))
             assert isinstance(app.crash_reason, OSError) and rig.committed() == 3
 
 
@@ -179,8 +180,9 @@ def test_posts_wait_for_a_commit_that_is_overdue(rig, monkeypatch):
             await asyncio.sleep(0.3)
             rig.send(1)
             await asyncio.sleep(1)
-            assert rig.job.offsets == [0] and rig.committed() == 0
+            meanwhile = (rig.job.offsets, rig.committed())
             released.set()
+            assert meanwhile == ([0], 0)
             await until(lambda: rig.committed() == 2)
 
 
@@ -206,6 +208,16 @@ def test_a_rebalance_commits_the_fetch_in_hand_and_a_lost_one_only_repeats_it(ap
             await rig.rebalance(lose_membership=True)
             await until(lambda: len(rig.job.offsets) == 3)
             assert rig.job.offsets == [0, 1, 1] and not app.crashed
+
+            # A fetch that never reached the agent is given up, and the new assignment reads it again.
+            deliver, offered = app.consumer.callback, asyncio.Event()
+            app.consumer.callback = lambda message: offered.set() or asyncio.sleep(0)
+            rig.send(1)
+            await offered.wait()
+            await rig.rebalance()
+            app.consumer.callback = deliver
+            await until(lambda: 2 in rig.job.offsets, 10)
+            assert rig.job.offsets == [0, 1, 1, 2]
 
 
 @pytest.mark.services

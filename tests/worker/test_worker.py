@@ -191,6 +191,8 @@ def test_a_cold_worker_recovers_from_a_compacted_changelog(apache_kafka, topics,
             send(connection, topics.input, lines[start:end], sticky_partitioning_linger_ms=0)
             wait_drained(connection, topics, workers=[worker])
         assert worker.stop() == 0
+        admin = apache_kafka.admin()
+        assert not admin.describe_consumer_groups([topics.app_id])[topics.app_id].result().members
 
         def compacted():
             return all(record.offset() > 0 for record in read_all(connection, topics.changelog))

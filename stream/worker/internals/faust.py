@@ -223,6 +223,10 @@ class BatchApp(faust.App):
         if thread._consumer:
             await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(thread._consumer.stop(), thread.thread_loop))
 
+    def _crash(self, reason: BaseException) -> None:
+        """Keeps the first reason, which the failures that follow from it would overwrite."""
+        super()._crash(self.crash_reason or reason)
+
     def _new_transport(self) -> _BatchTransport:
         return _BatchTransport(self.conf.broker_consumer, self)
 
