@@ -42,7 +42,8 @@ def describe(routes: Sequence[Route]) -> Schema:
     for path, summary in _OPEN_ROUTES.items():
         text = {"description": "Plain text."}
         paths[path] = {"get": {"summary": summary, "security": [], "responses": {"200": text, "503": text}}}
-    components["Estimate"] = _embedded(load_schema("estimate"), "Estimate")
+    published = msgspec.json.encode(load_schema("estimate")["$defs"])
+    components |= msgspec.json.decode(published.replace(b"#/$defs/", _REFERENCE.format(name="").encode()))
     return {
         "openapi": "3.1.0",
         "info": {"title": "geochirp", "version": version("geochirp"), "summary": "Any worker answers for the cluster."},
@@ -98,10 +99,3 @@ def _schema(kind: Any, components: Schema) -> Schema:
     (schema,), named = msgspec.json.schema_components([kind], ref_template=_REFERENCE)
     components |= named
     return schema
-
-
-def _embedded(schema: Schema, name: str) -> Schema:
-    """A schema from a file of its own, with its references pointing to its new home."""
-    inner = {key: value for key, value in schema.items() if key not in ("$schema", "$id")}
-    home = _REFERENCE.format(name=name).encode()
-    return msgspec.json.decode(msgspec.json.encode(inner).replace(b'"#/', b'"' + home + b"/"))

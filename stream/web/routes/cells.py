@@ -7,7 +7,7 @@ from h3.api import basic_str as h3
 from msgspec import Meta, Struct
 
 from stream.errors import GeochirpError
-from stream.geo.cells import cell_outline
+from stream.geo.outline import cell_outline
 from stream.posts.hashtags import extract_hashtags
 from stream.web.boxes import Box, BoxText
 from stream.web.estimates import RANKINGS, Record

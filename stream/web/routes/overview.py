@@ -9,7 +9,7 @@ import numpy as np
 from aiohttp import web
 from msgspec import Meta, Raw, Struct
 
-from stream.geo.cells import cell_outline
+from stream.geo.outline import cell_outline
 from stream.web.boxes import Box, BoxText
 from stream.web.routes.places import Window, window_of
 from stream.web.routing import SETTINGS, VIEW, Query, Routes
