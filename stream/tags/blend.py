@@ -1,16 +1,17 @@
 """The learned default: a blend of a cell's own tags, its surroundings, its community and the whole area.
 
-    rate(c, h) = Σ over the parts j of  gate_j(c) · share_j(c, h) · exp(features · weights_j)
+    rate(c, h) = Σ over the parts j of  gate_j(c) · share_j(c, h)
     p(c, h)    = rate(c, h) / (Σ over h of rate(c, h) + gate_new(c))
 
-The gates depend on how much the cell and its surroundings have to go on. The last of them is for tags that nobody has
-used yet, so p sums to less than 1 over the known ones. Every part but the first leaves the cell itself out.
+In a share, each sighting of a tag is multiplied by exp(features · weights). The gates depend on how much the cell and
+its surroundings have to go on. The last gate is for tags that nobody has used yet, so p sums to less than 1 over the
+known ones. Every part but the first leaves the cell itself out.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array, hstack, vstack
+from scipy.sparse import hstack, vstack
 
 from stream.arrays import Array
 from stream.tags.counts import Counts, UseLog
@@ -21,7 +22,7 @@ from stream.tags.sparse import diagonal, group_sums, reciprocal, scale_rows, wit
 OWN, CLOSE, WIDE, COMMUNITY, AREA, NEW = range(6)  # the parts
 
 _NEAREST_CELLS = 48
-_DISTANCE_POWERS = (3.0, 1.0)  # of CLOSE and WIDE
+_DISTANCE_POWERS = {CLOSE: 3.0, WIDE: 1.0}
 _BLOCK_PAIRS = 250_000
 
 
@@ -29,20 +30,20 @@ _BLOCK_PAIRS = 250_000
 class Weights:
     """What is learned. All zeros is a sensible blend, which is what a window too small to learn from gets."""
 
-    own_pair: Array  # [PAIR_FEATURES]
-    tag: Array  # [TAG_FEATURES, 3]: for the cell itself, its surroundings, and the community and area
+    pair: Array  # [2, PAIR_FEATURES]: for the cell itself, and its surroundings
+    tag: Array  # [3, TAG_FEATURES]: for those two, and for the community and area
     gate: Array  # [2, parts]
     own_gate: Array  # [1]: how much faster than the square root of its evidence a cell comes to trust itself
 
-    SIZE = PAIR_FEATURES + 3 * TAG_FEATURES + 2 * (NEW + 1) + 1
+    SIZE = 2 * PAIR_FEATURES + 3 * TAG_FEATURES + 2 * (NEW + 1) + 1
 
     @classmethod
     def of(cls, flat: Array) -> "Weights":
-        own_pair, tag, gate, own_gate = np.split(flat, np.cumsum([PAIR_FEATURES, 3 * TAG_FEATURES, 2 * (NEW + 1)]))
-        return cls(own_pair, tag.reshape(TAG_FEATURES, 3), gate.reshape(2, NEW + 1), own_gate)
+        pair, tag, gate, own_gate = np.split(flat, np.cumsum([2 * PAIR_FEATURES, 3 * TAG_FEATURES, 2 * (NEW + 1)]))
+        return cls(pair.reshape(2, -1), tag.reshape(3, -1), gate.reshape(2, -1), own_gate)
 
     def flat(self) -> Array:
-        return np.concatenate([self.own_pair, self.tag.ravel(), self.gate.ravel(), self.own_gate])
+        return np.concatenate([self.pair.ravel(), self.tag.ravel(), self.gate.ravel(), self.own_gate])
 
 
 class Blend:
@@ -52,48 +53,50 @@ class Blend:
         self.counts, self.communities = counts, communities
         self.tag_features = tag_features(counts, log.count_groups(rows, np.zeros(len(communities))))
         mentions = counts.cell_mentions
-        self.own_scale = reciprocal(mentions)
-
         # Pooling by the square root of a cell's size keeps one busy cell from speaking for all the rest.
-        damping = np.sqrt(self.own_scale)
+        sizes, damping = np.sqrt(mentions), np.sqrt(reciprocal(mentions))
+
+        self.links = {OWN: diagonal(reciprocal(mentions))}  # [cells, cells]: whose voices make up a part's share
         distances = log.grid.nearest(counts.occupied, _NEAREST_CELLS)
         widths = distances.data / log.grid.width_km
-        kernels = (with_values(distances, widths**-power * damping[distances.indices]) for power in _DISTANCE_POWERS)
-        self.kernels = [scale_rows(kernel, reciprocal(kernel @ mentions)) for kernel in kernels]
-        self.near = counts.matrix(np.bitwise_count(counts.pane_bits))
+        for part, power in _DISTANCE_POWERS.items():
+            kernel = with_values(distances, widths**-power * damping[distances.indices])
+            self.links[part] = scale_rows(kernel, reciprocal(kernel @ mentions))
 
         self.broad = counts.matrix(np.sqrt(counts.voices) * damping[counts.rows])
         self.pooled = group_sums(self.broad, communities, communities.max() + 1).sorted_indices()
         self.overall = counts.by_tag(self.broad.data)
-        sizes = np.sqrt(mentions)
         self.community_scale = reciprocal(np.bincount(communities, sizes)[communities] - sizes)
         self.area_scale = reciprocal(sizes.sum() - sizes)
 
-        self.own_evidence = np.log1p(mentions)
-        nearby_evidence = np.log1p(with_values(distances, widths**-2.0) @ mentions)
-        self.gate_features = np.column_stack([np.ones(len(mentions)), nearby_evidence / 2 - 2])
+        self.own_gate_feature = (np.log1p(mentions) - 3) / 2
+        nearby = np.log1p(with_values(distances, widths**-2.0) @ mentions)
+        self.gate_features = np.column_stack([np.ones(len(mentions)), nearby / 2 - 2])
 
     def gates(self, weights: Weights, cells: Array | slice = slice(None)) -> Array:
         """[cells, parts]"""
-        log_gates = self.gate_features[cells] @ weights.gate
-        log_gates[:, OWN] += self.own_evidence[cells] / 2 + weights.own_gate * self.own_gate_feature(cells)
-        return np.exp(log_gates)
-
-    def own_gate_feature(self, cells: Array | slice) -> Array:
-        return (self.own_evidence[cells] - 3) / 2
+        gates = np.exp(self.gate_features[cells] @ weights.gate)
+        gates[:, OWN] *= np.sqrt(self.counts.cell_mentions[cells]) * np.exp(
+            weights.own_gate * self.own_gate_feature[cells]
+        )
+        return gates
 
     def mixture(self, weights: Weights) -> Mixture:
         counts, gates = self.counts, self.gates(weights)
-        own_factor, near_factor, broad_factor = np.exp(self.tag_features @ weights.tag).T
-        blocks = (slice(start, start + _BLOCK_PAIRS) for start in range(0, len(counts.tags), _BLOCK_PAIRS))
-        own = np.concatenate([np.exp(pair_features(counts, block) @ weights.own_pair) for block in blocks])
-        own *= counts.voices * own_factor[counts.tags] * (gates[:, OWN] * self.own_scale)[counts.rows]
-
+        own_factor, near_factor, broad_factor = np.exp(weights.tag @ self.tag_features.T)
         community_weight, area_weight = gates[:, COMMUNITY] * self.community_scale, gates[:, AREA] * self.area_scale
-        own -= self.broad.data * broad_factor[counts.tags] * (community_weight + area_weight)[counts.rows]
-        close, wide = (scale_rows(self.kernels[part - CLOSE], gates[:, part]) for part in (CLOSE, WIDE))
+        own_weight = gates[:, OWN] * reciprocal(counts.cell_mentions)
+        own, near = np.empty((2, len(counts.tags)))
+        for start in range(0, len(own), _BLOCK_PAIRS):
+            block = slice(start, start + _BLOCK_PAIRS)
+            cells, tags = counts.rows[block], counts.tags[block]
+            own_evidence, near_evidence = counts.voices[block] * np.exp(weights.pair @ pair_features(counts, block).T)
+            near[block] = near_evidence * near_factor[tags]
+            left_out = self.broad.data[block] * broad_factor[tags] * (community_weight[cells] + area_weight[cells])
+            own[block] = own_evidence * own_factor[tags] * own_weight[cells] - left_out
+        sources = vstack([counts.matrix(own), counts.matrix(near)], format="csr")
+        close, wide = (scale_rows(self.links[part], gates[:, part]) for part in (CLOSE, WIDE))
         links = hstack([diagonal(np.ones(len(gates))), close + wide], format="csr")
-        sources = vstack([counts.matrix(own), counts.matrix(self.near.data * near_factor[counts.tags])], format="csr")
         pooled = with_values(self.pooled, self.pooled.data * broad_factor[self.pooled.indices])
         overall = self.overall * broad_factor
 
@@ -103,19 +106,3 @@ class Blend:
             scale_rows(links, scale), sources, self.communities, community_weight * scale, pooled,
             area_weight * scale, overall,
         )  # fmt: skip
-
-    def borrowed_parts(self, cells: Array) -> list[tuple[csr_array, dict[int, csr_array]]]:
-        """For the surroundings, then for the wider world: sources [n, tags], and each part's links [cells, n]."""
-        size, groups = len(self.communities), self.pooled.shape[0]
-        broad = vstack([self.broad, self.pooled, csr_array(self.overall[None])], format="csr")
-
-        def others_in(pool: Array, scale: Array) -> csr_array:
-            columns, values = np.column_stack([cells, pool]).ravel(), np.outer(scale[cells], [-1, 1]).ravel()
-            return csr_array((values, columns, np.arange(len(cells) + 1) * 2), (len(cells), size + groups + 1))
-
-        community = others_in(size + self.communities[cells], self.community_scale)
-        area = others_in(np.full(len(cells), size + groups), self.area_scale)
-        return [
-            (self.near, {CLOSE: self.kernels[0][cells], WIDE: self.kernels[1][cells]}),
-            (broad, {COMMUNITY: community, AREA: area}),
-        ]

@@ -7,14 +7,12 @@ import numpy as np
 from stream.arrays import Array
 from stream.geo.cells import cell_name
 from stream.posts.flat import iso_times
-from stream.tags.blend import Blend, Weights
-from stream.tags.communities import Clustering, choose_k, mean_points
+from stream.tags.communities import mean_points
 from stream.tags.counts import Counts, UseLog
-from stream.tags.fitting import FIT_SHARE, fit_weights
 from stream.tags.grid import centres_of
-from stream.tags.mixture import Mixture
+from stream.tags.methods import fit_estimator
+from stream.tags.mixture import Estimator
 from stream.tags.numbering import stable_ids
-from stream.tags.paper import paper_mixture
 from stream.tags.rankings import distinctive_in_groups, distinctive_tags, rising_tags
 from stream.tags.records import Estimates, Ranking, Totals
 from stream.tags.settings import RANKS, TagSettings
@@ -33,13 +31,13 @@ def estimate(counts: WindowCounts, settings: TagSettings, previous: Mapping[str,
         return _nothing(settings, run, window)
 
     now = log.count(log.in_window)
-    mixture = fit_mixture(log, log.in_window, now, settings)
+    estimator = fit_estimator(log, log.in_window, now, settings)
     rows = np.flatnonzero(now.cell_posts + np.diff(log.grid.borders.indptr))
     cells = log.grid.cells[rows]
     names = [cell_name(cell) for cell in cells.tolist()]
-    rankings = _rankings(log, now, mixture, rows, counts, settings.top)
-    ids = stable_ids(mixture.community[rows], now.cell_uses[rows], names, previous or {})
-    communities, community_tags = _communities(log, mixture.community, rows, ids, settings.top)
+    rankings = _rankings(log, now, estimator, rows, counts, settings.top)
+    ids = stable_ids(estimator.community[rows], now.cell_uses[rows], names, previous or {})
+    communities, community_tags = _communities(log, estimator.community, rows, ids, settings.top)
 
     # Only the names that some record shows are kept, so the result stays small.
     lists = [*rankings.values(), community_tags]
@@ -49,34 +47,17 @@ def estimate(counts: WindowCounts, settings: TagSettings, previous: Mapping[str,
     lat, lon = centres_of(cells).round(6)
     tag_names = log.tag_names.take(shown).to_pylist()
     return Estimates(
-        ids[mixture.community[rows]], lat, lon, now.cell_posts[rows], now.cell_users[rows], now.cell_uses[rows],
+        ids[estimator.community[rows]], lat, lon, now.cell_posts[rows], now.cell_users[rows], now.cell_uses[rows],
         settings, run, window, cells, names, tag_names, rankings, communities, community_tags,
     )  # fmt: skip
 
 
-def fit_mixture(log: UseLog, rows: Array, counts: Counts, settings: TagSettings) -> Mixture:
-    """Cluster and estimate from the uses that `rows` picks, whose counts are `counts`."""
-    k, weights = _tune(log, rows, settings)
-    communities = Clustering(counts, log.grid, settings).communities(k)
-    if weights is None:
-        return paper_mixture(counts, log.grid, communities, settings)
-    return Blend(log, rows, counts, communities).mixture(weights)
-
-
-def _tune(log: UseLog, rows: Array, settings: TagSettings) -> tuple[int, Weights | None]:
-    """The number of communities and, for the default method, the blend's weights, chosen on held-out time."""
-    early_rows, late_rows = log.split(rows, FIT_SHARE)
-    early, late = log.count(early_rows), log.count(late_rows)
-    k, communities = choose_k(early, late, log.grid, settings)
-    return k, fit_weights(Blend(log, early_rows, early, communities), late) if settings.method == "default" else None
-
-
 def _rankings(
-    log: UseLog, now: Counts, mixture: Mixture, rows: Array, window: WindowCounts, top: int
+    log: UseLog, now: Counts, estimator: Estimator, rows: Array, window: WindowCounts, top: int
 ) -> dict[str, Ranking]:
     distinctive, distinctive_scores = distinctive_tags(now, log.grid, rows, top)
     rising, rising_scores = rising_tags(*_present_and_past(log, now, window), log.grid, rows, top)
-    likely, likely_p, other_p = mixture.top(rows, top, np.hstack([distinctive, rising]))
+    likely, likely_p, other_p = estimator.top(rows, top, np.hstack([distinctive, rising]))
     seen = _SeenTags(now, rows)
     return {
         "likely": Ranking(likely, {"p": _rounded(likely_p), **seen(likely)}),

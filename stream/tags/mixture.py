@@ -45,6 +45,29 @@ class Mixture:
         )  # fmt: skip
 
 
+@dataclass(frozen=True, slots=True)
+class Estimator:
+    """A mixture for the cells that have posts, and one for those that have none. They may be the same."""
+
+    has_posts: Array  # [cells]
+    occupied: Mixture
+    empty: Mixture
+
+    @property
+    def community(self) -> Array:
+        return self.occupied.community
+
+    def distribution(self, cell: int) -> Array:
+        return (self.occupied if self.has_posts[cell] else self.empty).distribution(cell)
+
+    def top(self, cells: Array, size: int, wanted: Array) -> tuple[Array, Array, Array]:
+        """As `Mixture.top`."""
+        tags, p, wanted_p = np.empty((len(cells), size), np.int32), np.empty((len(cells), size)), np.empty(wanted.shape)
+        for mixture, rows in ((self.occupied, self.has_posts[cells]), (self.empty, ~self.has_posts[cells])):
+            tags[rows], p[rows], wanted_p[rows] = mixture.top(cells[rows], size, wanted[rows])
+        return tags, p, wanted_p
+
+
 @njit(cache=True, nogil=True)
 def _top(
     cells: Array, order: Array,
