@@ -1,16 +1,15 @@
 """Boxes of longitude and latitude, as requests give them."""
 
+from contextlib import suppress
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
 from stream.errors import GeochirpError
 
-_NUMBER = r"-?[0-9]{1,3}(\.[0-9]{1,20})?"
 BoxText = Annotated[
     str,
     Meta(
-        pattern=rf"^{_NUMBER}(,{_NUMBER}){{3}}$",
         description="west,south,east,north in degrees; west > east crosses the 180th meridian",
         examples=["-74.02,40.70,-73.93,40.80"],
     ),
@@ -26,10 +25,13 @@ class Box(NamedTuple):
     @classmethod
     def of(cls, text: str | None) -> "Box":
         """The whole world, if none is given."""
-        box = cls(*map(float, text.split(","))) if text else cls()
-        if not (-90 <= box.south <= box.north <= 90 and abs(box.west) <= 180 and abs(box.east) <= 180):
-            raise GeochirpError("bbox is west,south,east,north in degrees, with south below north")
-        return box
+        if text is None:
+            return cls()
+        with suppress(ValueError):
+            west, south, east, north = map(float, text.split(","))
+            if -90 <= south <= north <= 90 and abs(west) <= 180 and abs(east) <= 180:
+                return cls(west, south, east, north)
+        raise GeochirpError("bbox is west,south,east,north in degrees, with south below north")
 
     def holds(self, lat: Any, lon: Any) -> Any:
         """For numbers or for arrays."""

@@ -1,6 +1,7 @@
 """The HTTP server. It has a thread and an event loop of its own, so the stream never waits for a request."""
 
 import asyncio
+import logging
 import os
 import socket
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from pathlib import Path
 from threading import Thread
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 from prometheus_client.exposition import choose_encoder
 from xstatic.pkg import leaflet
@@ -27,6 +29,13 @@ from stream.web.view import ClusterView
 ROUTES = (*annotate.routes, *cells.routes, *places.routes, *live.routes, *overview.routes)
 
 _STATIC = Path(__file__).parent / "static"
+
+# A malformed request gets its 400. aiohttp would also log a traceback that quotes its headers, token and all.
+logging.getLogger("aiohttp.server").addFilter(
+    lambda record: (
+        not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | web.RequestPayloadError))
+    )
+)
 
 
 @contextmanager

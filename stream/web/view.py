@@ -65,6 +65,8 @@ class ClusterView:
                 self._estimates_read_at = time.monotonic()
                 if changes.caught_up:
                     self._estimates_whole_at = self._estimates_read_at
+                    break
+        await self.budget.turn()  # or all who waited here would do their work back to back
         return self._estimates
 
     @asynccontextmanager

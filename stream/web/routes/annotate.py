@@ -1,6 +1,8 @@
 """Annotating posts on request."""
 
+import asyncio
 import dataclasses
+from codecs import BOM_UTF8
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -16,6 +18,7 @@ from stream.web.routing import VIEW, Query, Routes
 
 MAX_POSTS = 1000
 MAX_BODY_BYTES = 4 * 2**20
+_UPLOAD_S = 30
 
 routes = Routes()
 
@@ -57,7 +60,7 @@ async def annotate(request: web.Request, query: AnnotateQuery) -> Outcome | list
     Nothing is stored or counted. An array is answered in order, with the reason in place of each post that could not
     be annotated; one post that cannot be read is a 400. Parameters that are left out take the worker's settings.
     """
-    body = await request.read()
+    body = await _body(request)
     many = body.lstrip().startswith(b"[")
     outcomes = _outcomes(_annotator(request.app[VIEW].worker.annotator, query), _elements(body) if many else [body])
     if many or len(outcomes) != 1:
@@ -65,6 +68,18 @@ async def annotate(request: web.Request, query: AnnotateQuery) -> Outcome | list
     if isinstance(outcome := outcomes[0], Rejected):
         raise GeochirpError(f"{outcome.rejected}: {outcome.detail}")
     return outcome
+
+
+async def _body(request: web.Request) -> bytes:
+    try:
+        body = await asyncio.wait_for(request.read(), _UPLOAD_S)
+    except web.RequestPayloadError as error:
+        raise GeochirpError("the body does not match its Content-Encoding or its length") from error
+    except TimeoutError as error:
+        raise GeochirpError(f"the body did not arrive in {_UPLOAD_S} s") from error
+    if not body.strip():
+        raise GeochirpError("the body is empty: send a post, or an array of them, as JSON")
+    return body.removeprefix(BOM_UTF8)
 
 
 def _annotator(workers: Annotator, query: AnnotateQuery) -> Annotator:

@@ -14,6 +14,7 @@ export class Cells {
       this.y[row] = (south + north) / 2;
       this.radius[row] = (south - north) / 2;
     });
+    this.hearts = this.#findHearts();
   }
 
   /** The row of the cell under a point, or -1. */
@@ -26,6 +27,24 @@ export class Cells {
       if (distance < nearest) [best, nearest] = [row, distance];
     }
     return best;
+  }
+
+  /** For each community, the row of the cell nearest to the middle of its busy part. */
+  #findHearts() {
+    const sums = new Map();
+    this.community.forEach((id, row) => {
+      if (!sums.has(id)) sums.set(id, { row, x: 0, y: 0, weight: 0 });
+      const [sum, weight] = [sums.get(id), Math.log(1.1 + this.posts[row])];
+      sum.x += weight * this.x[row];
+      sum.y += weight * this.y[row];
+      sum.weight += weight;
+    });
+    this.community.forEach((id, row) => {
+      const sum = sums.get(id);
+      const away = (at) => Math.hypot(this.x[at] - sum.x / sum.weight, this.y[at] - sum.y / sum.weight);
+      if (away(row) < away(sum.row)) sum.row = row;
+    });
+    return new Map([...sums].map(([id, { row }]) => [id, row]));
   }
 
   /** Adds a cell's outline to the path, drawn in by `gap` pixels. */

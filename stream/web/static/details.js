@@ -11,6 +11,7 @@ const RANKINGS = [
   ["distinctive", "Distinctive", "more here than elsewhere", byScore],
   ["rising", "Rising", "more now than before", byScore],
 ];
+const WIDEST_CELL_M = 1_800_000; // of a square that roughly fills a cell at resolution 0
 const CHOSEN = { color: "#fff", weight: 2.5, fill: false, interactive: false };
 
 const heading = (title, summary) => [make("h2", { id: "details-title", dir: "auto" }, title), make("p.summary", {}, summary)];
@@ -20,6 +21,13 @@ function list(items, colour, whenEmpty) {
   const element = make("ol.bars", { "--colour": colour }, ...items);
   element.dataset.empty = whenEmpty;
   return element;
+}
+
+/** A cell is named after the busiest place near its middle. An H3 index's second digit is its resolution. */
+async function nameOf({ cell, lat, lon }) {
+  const across = WIDEST_CELL_M / Math.sqrt(7) ** parseInt(cell[1], 16);
+  const [landmark] = (await get("places", { bbox: boxOf(L.latLng(lat, lon).toBounds(across)), limit: 1 })).places;
+  return landmark ? `Around ${landmark.name}` : `${lat.toFixed(3)}, ${lon.toFixed(3)}`;
 }
 
 export class Details {
@@ -48,8 +56,7 @@ export class Details {
       const [feature] = (await get("estimates", { cell, top: 5, format: "geojson" })).features;
       if (!feature) return { content: heading("A quiet area", "It has left the window.") };
       const [estimate, mark] = [feature.properties, L.geoJSON(feature, { style: CHOSEN, interactive: false })];
-      const [landmark] = (await get("places", { bbox: boxOf(mark.getBounds().pad(-0.15)), limit: 1 })).places;
-      const seen = estimate.posts ? `${counted(estimate.posts, "tagged post")} by ${counted(estimate.users, "user")}` : "No tagged posts; estimated from its surroundings";
+      const seen = estimate.posts ? `${counted(estimate.posts, "tagged post")}, ${counted(estimate.users, "user")}` : "No posts with a tag; estimated from its surroundings";
       const rankings = RANKINGS.flatMap(([key, title, meaning, measure]) => {
         const rows = (estimate[key] ?? estimate.tags).map((entry) => {
           const [value, figure] = measure(entry);
@@ -57,8 +64,8 @@ export class Details {
         });
         return [subheading(title, meaning), list(bars(rows), communityColour(estimate.community), "Nothing stands out.")];
       });
-      const title = landmark ? `Around ${landmark.name}` : `${estimate.lat.toFixed(3)}, ${estimate.lon.toFixed(3)}`;
-      return { mark, content: [...heading(title, `${seen} · community ${estimate.community}`), ...rankings], onShown: () => this.#reveal(mark.getBounds().getCenter()) };
+      const content = [...heading(await nameOf(estimate), `${seen} · community\u00a0${estimate.community}`), ...rankings];
+      return { mark, content, onShown: () => this.#reveal(mark.getBounds().getCenter()) };
     });
   }
 
@@ -87,12 +94,12 @@ export class Details {
   showTag(text) {
     return this.#show(async () => {
       const { tag, cells, truncated } = await get(`tags/${encodeURIComponent(text)}`, { limit: 10_000 });
-      const rows = cells.slice(0, 6).map((cell) => ({
-        name: `${cell.lat.toFixed(3)}, ${cell.lon.toFixed(3)}`,
+      const rows = await Promise.all(cells.slice(0, 5).map(async (cell) => ({
+        name: await nameOf(cell),
         value: cell.p,
-        figure: `${percent(cell.p)} · ${counted(cell.count, "use")}`,
+        figure: percent(cell.p),
         onclick: () => this.showCell(cell.cell),
-      }));
+      })));
       const summary = cells.length ? `Among the top tags of ${truncated ? "over " : ""}${counted(cells.length, "area")}` : "No area has it among its top tags.";
       const content = [...heading(`#${tag}`, summary), ...(rows.length ? [subheading("Where it lives", "share of the area’s tags"), list(bars(rows), "var(--area)", "")] : [])];
       const onShown = () => {
@@ -114,6 +121,7 @@ export class Details {
     refill(byId("details-body"), ...content);
     panel.hidden = false;
     panel.scrollTop = 0;
+    window.scrollTo(0, 0); // on a phone, the map may have been scrolled away
     panel.focus({ preventScroll: true });
     onShown?.();
   }

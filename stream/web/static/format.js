@@ -10,7 +10,7 @@ export function span({ start, end }) {
   return `${minutes < 120 ? `${whole(minutes)} min` : `${whole(minutes / 60)} h`} to ${moment(end)}`;
 }
 
-/** Steps of the golden angle keep any run of community ids far apart in hue. */
+/** Golden-ratio steps keep any run of community ids far apart in hue. Amber is left for places. */
 export function communityColour(id, lightness = 0.72) {
-  return `oklch(${lightness} 0.14 ${(185 + 137.508 * id) % 360})`;
+  return `oklch(${lightness} 0.15 ${130 + 285 * ((0.2 + 0.618034 * id) % 1)})`;
 }

@@ -69,7 +69,7 @@ export class Ground {
       const p = found?.get(cells.cell[row]);
       const activity = Math.min(Math.log1p(cells.posts[row]) / busy, 1);
       context.fillStyle = !found ? colours.get(cells.community[row]) : p === undefined ? NOT_FOUND : FOUND;
-      const opacity = !found ? 0.11 + 0.45 * activity ** 2 : p === undefined ? 0.14 : 0.1 + 0.7 * (p / likeliest);
+      const opacity = !found ? 0.15 + 0.55 * activity ** 2 : p === undefined ? 0.18 : 0.14 + 0.7 * (p / likeliest);
       if (radius < SMALLEST_HEXAGON_PX) {
         const side = Math.max(1.7 * radius, 1.5);
         context.globalAlpha = Math.min(1.6 * opacity, 1);
@@ -86,9 +86,9 @@ export class Ground {
 
   *#paintPlaces(context, frame) {
     const { lat, lon } = this.places;
-    const side = Math.min(Math.max((Math.log2(frame.scale) - 17) / 2.6, 1), 3.5);
+    const side = Math.min(Math.max((Math.log2(frame.scale) - 18.5) / 1.9, 1), 3.5);
     context.fillStyle = "#e6edfa";
-    context.globalAlpha = lat.length > 20_000 && side < 2 ? 0.25 : 0.5;
+    context.globalAlpha = lat.length > 20_000 && side < 2 ? 0.25 : 0.42;
     for (let row = 0; row < lat.length; row++) {
       const [x, y] = [frame.x(worldX(lon[row])), frame.y(worldY(lat[row]))];
       if (frame.holds(x, y)) context.fillRect(x - side / 2, y - side / 2, side, side);

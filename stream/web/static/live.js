@@ -77,7 +77,7 @@ export class Live {
 
   async #callOut(posts) {
     const size = this.#map.getSize();
-    const room = L.bounds([115, 140], [size.x - (byId("details").hidden || size.x < 760 ? 115 : 460), size.y - 70]);
+    const room = L.bounds([115, 140], [size.x - 115, size.y - 70]);
     const post = posts.findLast(({ poi }) => poi && room.contains(this.#map.latLngToContainerPoint([poi.lat, poi.lon])));
     if (!post) return;
     const settings = { className: "callout", direction: "top", offset: [0, -6], opacity: 1, permanent: true };

@@ -39,15 +39,15 @@ export class Sparks {
 
   #draw(post, age) {
     const [context, [x, y]] = [this.#context, this.#frame.at(post)];
-    context.globalAlpha = (1 - age) * (post.poi ? 1 : 0.8);
-    context.fillStyle = context.strokeStyle = post.poi ? "#ffc857" : "#dbe4f5";
+    context.globalAlpha = (1 - age ** 2) * (post.poi ? 1 : 0.85);
+    context.fillStyle = context.strokeStyle = post.poi ? "#ffc857" : "#fff";
     context.beginPath();
-    context.arc(x, y, 2.4, 0, 2 * Math.PI);
+    context.arc(x, y, 2.6, 0, 2 * Math.PI);
     context.fill();
     if (!post.poi) return;
     const [[placeX, placeY], reached] = [this.#frame.at(post.poi), Math.min(age * 5, 1)];
     const radius = 3 + 9 * Math.sqrt(age);
-    context.lineWidth = 1.5;
+    context.lineWidth = 1.8;
     context.beginPath();
     context.moveTo(x, y);
     context.lineTo(x + (placeX - x) * reached, y + (placeY - y) * reached);

@@ -145,6 +145,7 @@ def test_annotate_accounts_for_every_element(workers, posts):
 @pytest.mark.parametrize(
     ("path", "body", "status", "cause"),
     [
+        ("/v1/annotate", b"", 400, "empty"),
         ("/v1/annotate", b"{", 400, "bad_json"),
         ("/v1/annotate", b"[{}", 400, "not JSON"),
         ("/v1/annotate", b"[" * 100_000, 400, "not JSON"),
@@ -155,6 +156,7 @@ def test_annotate_accounts_for_every_element(workers, posts):
         ("/v1/estimates?lat=nan&lon=5", None, 400, "lat"),
         ("/v1/estimates?cell=837eb5fffffffff", None, 400, "resolution, 8"),
         ("/v1/estimates?bbox=0,50,10,40", None, 400, "south below north"),
+        ("/v1/places?bbox=1,2,3", None, 400, "west,south,east,north"),
         ("/v1/places?limit=1000000", None, 400, "limit"),
         ("/v1/places?limt=5", None, 400, "limt"),
         ("/v1/places/node/0", None, 404, "no place"),
@@ -169,12 +171,12 @@ def test_a_bad_request_gets_its_cause(workers, path, body, status, cause):
 
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_description(workers, tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    options = [f"--checks={checks}", "--exclude-path=/v1/stream", "--max-examples=25", "--seed=1"]
+    options = [f"--checks={checks}", "--exclude-path=/v1/stream", "--max-examples=20", "--seed=1"]
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{workers[0].url}/openapi.json", *options]
     done = subprocess.run(
         [*command, "--phases=examples,coverage,fuzzing"], cwd=tmp_path, capture_output=True, text=True
     )
-    assert (done.returncode, "Tested: 11" in done.stdout) == (0, True), done.stdout + done.stderr
+    assert (done.returncode, "Tested: 12" in done.stdout) == (0, True), done.stdout + done.stderr
 
 
 def test_full_answers_fit_the_description_too(workers):

@@ -64,9 +64,8 @@ def api(page, path):
 
 def painted(page, sheet):
     """How many pixels of one of the map's canvases are drawn on: 0 is the ground, and 1 the arriving posts."""
-    return page.locator("#map canvas").nth(sheet).evaluate(
-        "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.filter((v, i) => i % 4 == 3 && v).length"
-    )
+    pixels = "new Uint32Array(c.getContext('2d').getImageData(0, 0, c.width, c.height).data.buffer)"
+    return page.locator("#map canvas").nth(sheet).evaluate(f"c => {pixels}.filter(Boolean).length")
 
 
 def test_posts_arrive_and_are_joined_to_their_places(page):
