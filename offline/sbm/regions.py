@@ -128,7 +128,7 @@ class RegionSampler:
         """The regions, and the hashes of their users. A user's interests are smoothed towards the average user's."""
         average = (np.bincount(self.region, minlength=self.count) + 1) / (len(self.region) + self.count)
         places = self.post_starts, self.position, self.popularity, self.gaussians
-        priors = place_priors(*places, self.region, average / self.region_totals)
+        log_prior, place_regions, place_shares = place_priors(*places, self.region, average / self.region_totals)
 
         named, strength = self.user_hashes != 0, self.settings.interest_prior * self.count
         posts = np.rint(self.user_counts[named] - self.settings.interest_prior)
@@ -136,7 +136,9 @@ class RegionSampler:
         user, region = np.nonzero(posts)
         affinities = (posts[user, region] / average[region] + strength) / totals[user]
         regions = Regions(
-            *priors,
+            log_prior,
+            place_regions,
+            place_shares,
             user_starts=starts_of(np.count_nonzero(posts, axis=1)),
             user_regions=region.astype(np.uint8),
             user_affinities=affinities.astype(np.float32),

@@ -38,7 +38,7 @@ def sweep_switches(
     """
     starts, words, background_total, likelihood = texts.starts, texts.words, background.sum(), 0.0
     for text, place in enumerate(texts.place):
-        length, on, product = starts[text + 1] - starts[text], 0, 1.0
+        length, on, product = starts[text + 1] - starts[text], np.int64(0), 1.0
         for token in range(starts[text], starts[text + 1]):
             on += switches[token]
         step, place_total = share_weight / max(length, 1), place_totals[place]
@@ -107,11 +107,14 @@ class WordCounts:
         extra_lift = np.log1p(share * (miss_ratio[self.places] + extra_ratio - 1)) - miss_lift[self.places]
         kept = np.flatnonzero(extra_lift >= MIN_LIFT)
         kept = kept[np.argsort(self.words[kept], kind="stable")]
-        values = extra_ratio[kept], extra_lift[kept], miss_ratio, miss_lift, np.log(background)
         return Words(
             starts_of(np.bincount(self.words[kept], minlength=len(background))),
             self.places[kept],
-            *(value.astype(np.float32) for value in values),
+            extra_ratio[kept].astype(np.float32),
+            extra_lift[kept].astype(np.float32),
+            miss_ratio.astype(np.float32),
+            miss_lift.astype(np.float32),
+            np.log(background).astype(np.float32),
             switch_prior,
         )
 
