@@ -40,6 +40,8 @@ def command(
     read_options: ReadOptions,
 ) -> None:
     """Score every hashtag estimator and distance: estimate from the first half of the posts, and test on the second."""
+    if not report_path.parent.is_dir():
+        raise click.BadParameter(f"there is no directory {report_path.parent}", param_hint="--report")
     from offline.evaluate_tags.comparison import compare
     from offline.evaluate_tags.report import summary, write_tag_report
     from offline.evaluate_tags.split import Split

@@ -15,11 +15,17 @@ _MAX_CELLS_IN_RADIUS = 200
 
 
 def paper_mixture(
-    counts: Counts, grid: Grid, communities: Array, settings: TagSettings, leave_out: bool = False
+    counts: Counts,
+    grid: Grid,
+    communities: Array,
+    settings: TagSettings,
+    leave_out: bool = False,
+    distinct_tags: Array | None = None,
 ) -> Mixture:
-    """The estimate that `settings.method` names. `leave_out` takes each cell out of its community and the area.
+    """The estimate that `settings.method` names.
 
-    A source with nothing in it hands its weight on: neighbours to the community, and the community to the area.
+    A source with nothing in it hands its weight on: neighbours and community to each other, and both to the area.
+    For scoring, `leave_out` takes each cell out of its community and the area, and β can go by other `distinct_tags`.
     """
     uses, totals = counts.matrix(counts.uses), counts.cell_uses
     left_out = totals * leave_out
@@ -28,7 +34,8 @@ def paper_mixture(
     pooled = group_sums(uses, communities, communities.max() + 1)
     pooled_totals = pooled.sum(axis=1)[communities] - left_out
 
-    beta = np.where(near_totals > 0, _community_weight(counts, settings), 1)
+    distinct_tags = np.diff(counts.starts) if distinct_tags is None else distinct_tags
+    beta = np.where(near_totals > 0, _community_weight(distinct_tags, settings), 1)
     in_community = (pooled_totals > 0) & (settings.method != "overall")
     near_weight = np.where(in_community, 1 - beta, near_totals > 0)
     community_weight = np.where(in_community, beta, 0) * reciprocal(pooled_totals)
@@ -54,9 +61,8 @@ def _near_cells(counts: Counts, grid: Grid, settings: TagSettings) -> csr_array:
     return grid.borders
 
 
-def _community_weight(counts: Counts, settings: TagSettings) -> Array | float:
+def _community_weight(distinct_tags: Array, settings: TagSettings) -> Array | float:
     """The paper's β."""
     if settings.method == "hybrid":
-        distinct = np.diff(counts.starts)
-        return distinct / distinct.max()
+        return distinct_tags / distinct_tags.max()
     return settings.beta if settings.method == "hybrid-fixed" else 0.0

@@ -1,0 +1,1 @@
+"""The hashtag estimators, compared by the measures of Niu et al."""
