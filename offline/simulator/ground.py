@@ -5,7 +5,7 @@ from random import Random
 
 import numpy as np
 
-from offline.simulator.language import THEMES, invent
+from offline.simulator.language import AREA_ENDINGS, NAME_WORDS, THEMES, invent
 from offline.simulator.settings import CitySettings
 from stream.arrays import Array
 from stream.geo.distance import METRES_PER_DEGREE
@@ -48,7 +48,7 @@ def lay_out(settings: CitySettings, rng: np.random.Generator, random: Random) ->
     centre = _spiral(town, _TOWN_SPACING_M * np.sqrt(town)) + _spiral(rank, 430 * rank**0.6)
     weight = rng.lognormal(0, 0.3, count) / (rank + 4) ** 0.5
     return Neighbourhoods(
-        names=[invent(random).title() + random.choice(["", "", " Hill", " Quay", " Heights"]) for _ in range(count)],
+        names=_names(count, random),
         themes=[random.choice(THEMES) for _ in range(count)],
         centre=centre + rng.normal(0, 120, (count, 2)),
         spread_m=150 * (rank + 2) ** 0.2,
@@ -61,6 +61,12 @@ def to_degrees(settings: CitySettings, points: Array) -> tuple[Array, Array]:
     lat = np.clip(settings.lat + points[:, 1] / METRES_PER_DEGREE, -90, 90)
     lon = settings.lon + points[:, 0] / (METRES_PER_DEGREE * np.cos(np.radians(lat)))
     return lat.round(6), ((lon + 180) % 360 - 180).round(6)
+
+
+def _names(count: int, random: Random) -> list[str]:
+    stems = random.sample(NAME_WORDS, min(count, len(NAME_WORDS)))
+    stems += [invent(random).title() for _ in range(count - len(stems))]
+    return [stem + random.choice(AREA_ENDINGS) for stem in stems]
 
 
 def _spiral(rank: Array, distance: Array) -> Array:

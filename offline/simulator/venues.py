@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 
 from offline.simulator.ground import Neighbourhoods, to_degrees
-from offline.simulator.language import KINDS, invent
+from offline.simulator.language import KINDS, invent, run_together, venue_word
 from offline.simulator.settings import CitySettings
 from stream.arrays import Array
 from stream.places.catalogue import Catalogue, Place
@@ -37,7 +37,7 @@ class Venues:
         return [venue, self.listed + venue] if venue < self.duplicated else [venue]
 
     def handle(self, venue: int) -> str:
-        return self.names[venue].replace(" ", "") if venue % 5 == 0 else ""
+        return run_together(self.names[venue]) if venue % 5 == 0 else ""
 
 
 def build_venues(settings: CitySettings, ground: Neighbourhoods, rng: np.random.Generator, random: Random) -> Venues:
@@ -53,7 +53,7 @@ def build_venues(settings: CitySettings, ground: Neighbourhoods, rng: np.random.
         chance = random.random()
         if chance < _CHAIN_SHARE and not KINDS[kind].radius_m:
             return random.choice(chains[kind])
-        first = ground.names[area] if chance > 0.95 else invent(random).title()
+        first = ground.names[area] if chance > 0.95 else venue_word(random)
         return first if 0.3 < chance < 0.4 else f"{first} {random.choice(KINDS[kind].endings)}"
 
     return Venues(

@@ -2,8 +2,9 @@
 
 from random import Random
 
+from offline.simulator import language
 from offline.simulator.ground import Neighbourhoods
-from offline.simulator.language import CLIENTS, JOBS, KINDS, PRAISE, chatter_words, city_hashtags, invent
+from offline.simulator.language import CLIENTS, JOBS, KINDS, chatter_words, city_hashtags, invent, run_together
 from offline.simulator.outings import DAY_MS, Manner
 from offline.simulator.venues import Venues
 
@@ -26,7 +27,7 @@ class Writer:
         self._ground, self._venues, self._random = ground, venues, random
         self._kinds = [KINDS[kind] for kind in venues.kind.tolist()]
         self._words, self._city_tags = chatter_words(random), city_hashtags(random)
-        self._events = [invent(random) + ending for ending in ("fest", "parade", "fair", "run") * 50]
+        self._events = [word + ending for ending in ("Fest", "Parade", "Fair") for word in language.NAME_WORDS]
 
     def tip(self, venue: int) -> str:
         return self._remark(venue, 0.9)
@@ -57,28 +58,28 @@ class Writer:
 
     def _chatter(self) -> str:
         random = self._random
-        words = self._words.draw(3 + int(random.random() * 14))
-        if random.random() < 0.12:  # people talk of pizza and trains wherever they are
-            words[len(words) // 2] = random.choice(random.choice(KINDS).words)
-        if random.random() < 0.25:
-            words.insert(0, "@" + invent(random, 3))
-        return " ".join(words).capitalize()
+        reply = f"@{invent(random, 3)} " if random.random() < 0.25 else ""
+        if random.random() < 0.5:
+            return reply + " ".join(self._words.draw(4 + int(random.random() * 16))).capitalize()
+        # People talk of pizza and trains wherever they are.
+        topics = random.choice(KINDS).words if random.random() < 0.25 else language.TOPICS
+        return reply + random.choice(language.MUSINGS).format(random.choice(topics))
 
     def _remark(self, venue: int, on_topic: float) -> str:
         random = self._random
-        words = self._words.draw(1 + int(random.random() * 6))
         if random.random() < on_topic:
-            words[:0] = random.choice(PRAISE), random.choice(self._kinds[venue].words)
-            if random.random() < 0.3:
-                words.insert(1, self._venues.specialities[venue])
-        return " ".join(words).capitalize()
+            speciality = f"{self._venues.specialities[venue]} " if random.random() < 0.25 else ""
+            text = random.choice(language.REMARKS).format(speciality + random.choice(self._kinds[venue].words))
+        else:
+            text = random.choice(language.ASIDES)
+        return text if random.random() < 0.75 else f"{text}, {' '.join(self._words.draw(random.randint(2, 7)))}"
 
     def _mention(self, venue: int, share: float) -> str:
         name, chance = self._venues.names[venue], self._random.random() / share
         if chance > 1:
             return ""
         if chance < 0.3:
-            return " #" + name.replace(" ", "")
+            return " #" + run_together(name)
         if chance < 0.6 and (handle := self._venues.handle(venue)):
             return " @" + handle
         return f" at {name}" if chance < 0.85 else f" at {name.split()[0].lower()}"
@@ -92,7 +93,7 @@ class Writer:
     def _hashtag(self, venue: int, area: int, period: int) -> str:
         chance = self._random.random()
         if chance < 0.15:
-            return self._ground.names[area].replace(" ", "")
+            return run_together(self._ground.names[area])
         if chance < 0.45:
             return self._random.choice(self._ground.themes[area])
         if chance < 0.6 and (area + period) % 7 == 0:  # for a few hours, an event takes over a neighbourhood

@@ -1,0 +1,1 @@
+"""Building the default linker: its tables, its weights and the checks on them."""

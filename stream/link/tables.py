@@ -1,0 +1,111 @@
+"""Everything that the default linker knows, as plain arrays."""
+
+from typing import Any, NamedTuple, get_type_hints
+
+import numpy as np
+
+from stream.arrays import Array, Arrays, under_prefix, with_prefix
+from stream.geo.nearby import Tiles
+from stream.link.postings import Postings
+
+CATEGORIES = 256  # 0 is unknown
+HOURS = 16  # eight parts of a weekday, then of a weekend day
+BYTE_SCALE = 16  # a log ratio kept in an int8 is this many times its value
+RINGS_PER_E = 2  # distance profiles have this many rings for each factor of e
+RINGS = 20
+# The first rows of `Clients`; those before DEFAULT_PIN_CLIENT are by marker style, for clients with no row.
+DEFAULT_PIN_CLIENT, NAMELESS_CLIENT, NAMED_CLIENTS = 3, 4, 5
+
+
+class Names(NamedTuple):
+    """Each place's name, aliases and handle, one a line, as tokens."""
+
+    starts: Array  # int64[places + 1]: into the per-token arrays
+    letter_starts: Array  # int64[places + 1]
+    lengths: Array  # uint8[tokens]
+    breaks: Array  # uint8[tokens]
+    weights: Array  # float32[tokens]: from near 0 for a word in many names to 1 for a word in one
+    letters: Array  # uint16: the low half of each folded code point
+    openings: Postings  # by the first letters of a name
+    word_weights: Postings  # one entry for each word of a name: its weight
+    areas: Postings  # keys only: the letters of names that stand for an area
+
+
+class Places(NamedTuple):
+    prior: Array  # float32[places]: log popularity
+    size_m: Array  # float32[places]
+    traits: Array  # float32[places, 4]: listed popularity, visitors, recent visits, area entry
+    word_miss: Array  # float32[places]: log likelihood ratio of a word never seen at the place
+    category: Array  # uint8[places]
+    hours: Array  # int8[places, HOURS]: log ratio to its category's
+    category_hours: Array  # float32[CATEGORIES, HOURS]: log ratio to all places'
+    landmark_starts: Array  # int64[tiles + 1]
+    landmarks: Array  # int32: large or popular places that reach each tile
+
+
+class Words(NamedTuple):
+    places: Postings  # what the word adds to `word_miss`
+    visit_odds: Array  # float32[words]: log ratio of its use in posts about places to that in the others
+    category_row: Array  # int16[words]: its row of `categories`, or 0
+    categories: Array  # int8[rows, CATEGORIES]: log likelihood ratio
+
+
+class Users(NamedTuple):
+    places: Postings  # visits, recency
+    categories: Postings  # the same keys; rows are categories: log ratio to all users'
+    visits: Array  # float32[users]
+
+
+class Clients(NamedTuple):
+    """How each posting app behaves."""
+
+    sources: Postings  # keys only: row NAMED_CLIENTS + i is for key i
+    density: Array  # float32[clients, RINGS]: log density, per square metre, of a post's offset from its place
+    spread_m: Array  # float32[clients]: the median offset
+    tagging: Array  # float32[clients]: share of posts with a marker
+    only_visits: Array  # bool[clients]: its training posts all came with a place
+    pins: Postings  # by exact coordinates: visits
+    default_pins: Postings  # keys only
+
+
+class Weights(NamedTuple):
+    hidden: Array  # float32[units, NETWORK_INPUTS + 1], the last being the bias
+    output: Array  # float32[units]
+    direct: Array  # float32[NETWORK_INPUTS]
+    ranking: Array  # float32[situations, place features + 1], the last being for the network's score
+    decision: Array  # float32[situations, place features + post features]
+
+
+class Tables(NamedTuple):
+    tiles: Tiles
+    names: Names
+    places: Places
+    words: Words
+    users: Users
+    clients: Clients
+
+
+def to_arrays(record: Any) -> Arrays:
+    """The arrays of a named tuple and of those inside it."""
+    arrays: Arrays = {}
+    for name, value in record._asdict().items():
+        arrays |= {name: value} if isinstance(value, np.ndarray) else with_prefix(name, to_arrays(value))
+    return arrays
+
+
+def from_arrays(kind: Any, arrays: Arrays) -> Any:
+    """The reverse of `to_arrays`. Always read-only, as mapped files are, so that kernels compile once."""
+    return kind(*(
+        _read_only(arrays[name]) if name in arrays else from_arrays(part, under_prefix(name, arrays))
+        for name, part in get_type_hints(kind).items()
+    ))  # fmt: skip
+
+
+def frozen(record: Any) -> Any:
+    return from_arrays(type(record), to_arrays(record))
+
+
+def _read_only(array: Array) -> Array:
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
