@@ -30,7 +30,6 @@ class Table:
     broken: list[Dropped] = field(default_factory=list)  # rows among these that could not be split into cells
 
 
-@lru_cache(maxsize=4096)
 def _bare(name: str) -> str:
     """A column's name without its letter case, punctuation or unit: `Latitude (deg)` is `latitude`."""
     return re.sub(r"[(\[][^()\[\]]*[)\]]|[\W_]", "", name[:200].casefold())
@@ -56,10 +55,14 @@ class Fields:
         given = chosen or {}
         self._chosen = {name: given[key] for name in aliases for key in (name, f"{noun}.{name}") if key in given}
         self.unmatched = {name: column for name, column in self._chosen.items() if column}
-        self.find = lru_cache(maxsize=1024)(self._find)
+        self._find_cached = lru_cache(maxsize=1024)(self._find)
+
+    def find(self, names: tuple[str, ...]) -> dict[str, int]:
+        """The column of each field that is there. A column serves one field at most."""
+        small = sum(map(len, names)) < 4096  # a worker must not hold on to the keys of huge records
+        return self._find_cached(names) if small else self._find(names)
 
     def _find(self, names: tuple[str, ...]) -> dict[str, int]:
-        """The column of each field that is there. A column serves one field at most."""
         free = dict(enumerate(map(_bare, names)))
         found = {}
         for name, column in self._chosen.items():
