@@ -51,20 +51,20 @@ _OUTPUTS = {
 }
 
 
-def _secret(file: Path | None, variable: str) -> str | None:
+def read_secret(file: Path | None, variable: str) -> str | None:
     """Never an argument, which `ps` would show."""
     return file.read_text("utf-8-sig", "replace").rstrip("\r\n") if file else os.environ.get(variable)
 
 
 def _connection(password: Path | None, key_password: Path | None, **settings: Any) -> Connection:
     return Connection(
-        password=_secret(password, "GEOCHIRP_SASL_PASSWORD"),
-        key_password=_secret(key_password, "GEOCHIRP_TLS_KEY_PASSWORD"),
+        password=read_secret(password, "GEOCHIRP_SASL_PASSWORD"),
+        key_password=read_secret(key_password, "GEOCHIRP_TLS_KEY_PASSWORD"),
         **settings,
     )
 
 
-def _gathered(name: str, build: Callable[..., Any], options: dict[str, Decorator]) -> Decorator:
+def gathered(name: str, build: Callable[..., Any], options: dict[str, Decorator]) -> Decorator:
     """Adds the options, and hands the command one argument built from their values."""
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -81,7 +81,7 @@ def _gathered(name: str, build: Callable[..., Any], options: dict[str, Decorator
     return decorate
 
 
-connection_options = _gathered("connection", _connection, _BROKER | _SECURITY)
-security_options = _gathered("connection", _connection, _SECURITY)
-topic_options = _gathered("topics", Topics, _NEW_INPUT | _OUTPUTS)
-input_topic_options = _gathered("topics", Topics, _NEW_INPUT)
+connection_options = gathered("connection", _connection, _BROKER | _SECURITY)
+security_options = gathered("connection", _connection, _SECURITY)
+topic_options = gathered("topics", Topics, _NEW_INPUT | _OUTPUTS)
+input_topic_options = gathered("topics", Topics, _NEW_INPUT)

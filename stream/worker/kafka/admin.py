@@ -69,7 +69,8 @@ class Cluster:
         self._admin = AdminClient(connection.librdkafka_settings())
         self._replication = replication
 
-    def describe(self, name: str) -> FoundTopic | None:
+    def describe(self, name: str, with_config: bool = False) -> FoundTopic | None:
+        """The config is not asked for by default: without that ACL, each poll would be in the brokers' audit log."""
         with explained(self._connection, f"look up topic {name}"):
             cluster = self._admin.list_topics(name, timeout=TIMEOUT_S)
             topic = cluster.topics[name]
@@ -89,10 +90,10 @@ class Cluster:
         has_id = details.topic_id and details.topic_id.get_most_significant_bits()
         allowed = frozenset(operation.name.title() for operation in details.authorized_operations or ())
         topic_id = str(details.topic_id) if has_id else None
-        return replace(found, topic_id=topic_id, allowed=allowed, config=self._config(name))
+        return replace(found, topic_id=topic_id, allowed=allowed, config=self._config(name) if with_config else {})
 
-    def require(self, name: str) -> FoundTopic:
-        if not (found := self.describe(name)):
+    def require(self, name: str, with_config: bool = False) -> FoundTopic:
+        if not (found := self.describe(name, with_config)):
             raise GeochirpError(f"Kafka at {self._connection.brokers} has no topic {name}")
         return found
 
@@ -104,7 +105,7 @@ class Cluster:
         return self._replication
 
     def ensure(self, spec: TopicSpec, create: bool = True) -> FoundTopic:
-        found = self.describe(spec.name)
+        found = self.describe(spec.name, with_config=True)
         needed = spec.partitions if spec.follows_input else 1
         if found and found.partitions >= needed:
             return found
@@ -155,7 +156,7 @@ class Cluster:
         """A broker hears of a new topic a moment after the controller has made it."""
         deadline = time.monotonic() + TIMEOUT_S
         while time.monotonic() < deadline:
-            found = self.describe(name)
+            found = self.describe(name, with_config=True)
             if found and found.partitions >= partitions and found.has_leaders:
                 return found
             time.sleep(0.05)

@@ -86,7 +86,7 @@ def _explain_code(code: int, subject: str, broker: str) -> str | None:
         case KafkaError.ILLEGAL_SASL_STATE:
             return f"{broker} takes no SASL login on this port; drop the --sasl options or use its SASL port"
         case KafkaError.TOPIC_AUTHORIZATION_FAILED:
-            return missing_acl("use", f"topic {subject}" if subject else "the topic")
+            return missing_acl("use", f"topic {subject}") if subject else "missing ACL: this login may not do that"
         case KafkaError.GROUP_AUTHORIZATION_FAILED:
             return missing_acl("Read", f"consumer group {subject}" if subject else "the consumer group")
         case KafkaError.CLUSTER_AUTHORIZATION_FAILED:
@@ -122,9 +122,11 @@ def _explain_first_contact(error: BaseException, connection: Connection) -> str:
         return line
     if hung_up:  # a listener says nothing more to a client that speaks the wrong protocol
         return (
-            f"{broker} hung up on a {connection.protocol} connection; that port expects other security settings "
+            f"{broker} hung up on our {connection.protocol} connection; that port expects other security settings "
             "(--tls, --tls-cert, --sasl-mechanism), or is not Kafka"
         )
+    if isinstance(error, errors.IncompatibleBrokerVersion):
+        return f"{broker} does not serve clients; it may be a controller's port"
     if isinstance(error, OSError):
         return f"cannot reach {broker}: nothing accepts connections there; check --broker and that Kafka is running"
     return explain_failure(error, connection)

@@ -81,7 +81,7 @@ def produce(
     all has been read, so a bad file sends nothing. Records carry the time of sending, not the post's own: Kafka
     would count an old post's age against the topic's retention.
     """
-    limit = Cluster(connection).require(topic).max_record_bytes
+    limit = Cluster(connection).require(topic, with_config=True).max_record_bytes
     records: Iterable[Records] = (_within(limit, encode(batch), topic) for batch in batches)
     step = max(1, min(_STEP, int(rate / 50) if rate else _STEP, pacer.max_lag if pacer else _STEP))
     sent, room, due = 0, 0, 0.0

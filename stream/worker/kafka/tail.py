@@ -1,5 +1,6 @@
 """Reading a topic with no consumer group, so that nothing is committed and no worker is disturbed."""
 
+import threading
 import time
 from collections.abc import Generator
 from contextlib import closing
@@ -31,11 +32,17 @@ def open_consumer(connection: Connection, group: str = "geochirp-reader") -> Con
 
 
 def read_topic(
-    connection: Connection, topic: str, from_start: bool = True, follow: bool = False, since_ms: int | None = None
+    connection: Connection,
+    topic: str,
+    from_start: bool = True,
+    follow: bool = False,
+    since_ms: int | None = None,
+    stop: threading.Event | None = None,
 ) -> Generator[list[Message], None, None]:
     """Committed records, a batch at a time: for ever if `follow`, else up to where the topic ended at the call.
 
-    `since_ms` starts each partition at its first record with a Kafka timestamp that late.
+    `since_ms` starts each partition at its first record with a Kafka timestamp that late. Once `stop` is set, a
+    follower reads on to the topic's end and returns.
     """
     check_connection(connection)
     partitions = range(Cluster(connection).require(topic).partitions)
@@ -43,16 +50,16 @@ def read_topic(
         places = [
             TopicPartition(topic, number, OFFSET_BEGINNING if from_start else OFFSET_END) for number in partitions
         ]
-        ends = {
-            place.partition: float("inf") if follow else consumer.get_watermark_offsets(place, TIMEOUT_S)[1]
-            for place in places
-        }
+        ends = dict.fromkeys(partitions, float("inf")) if follow else _ends(consumer, places)
         if since_ms is not None:
             times = [TopicPartition(topic, number, max(since_ms, 0)) for number in partitions]
             places = consumer.offsets_for_times(times, TIMEOUT_S)
         consumer.assign(places)
         last_heard = time.monotonic()
         while ends:
+            if follow and stop and stop.is_set():
+                follow, ends = False, _unread_ends(consumer, places)
+                last_heard = time.monotonic()
             messages = consumer.consume(BATCH, _POLL_S)
             if records := _records_before(ends, messages, follow):
                 yield records
@@ -62,11 +69,26 @@ def read_topic(
                 raise GeochirpError(f"cannot read topic {topic}: Kafka at {connection.brokers} stopped answering")
 
 
+def _ends(consumer: Consumer, places: list[TopicPartition]) -> dict[int, float]:
+    return {place.partition: consumer.get_watermark_offsets(place, TIMEOUT_S)[1] for place in places}
+
+
+def _unread_ends(consumer: Consumer, places: list[TopicPartition]) -> dict[int, float]:
+    """A partition's end is announced only once, so each starts again from where it is, to be told again."""
+    ends = _ends(consumer, places)
+    for place, reached in zip(places, consumer.position(places), strict=True):
+        place.offset = reached.offset if reached.offset >= 0 else place.offset
+    consumer.assign(places)
+    return ends
+
+
 def _records_before(ends: dict[int, float], messages: list[Message], follow: bool) -> list[Message]:
     """Drops from `ends` each partition that has been read to its end."""
     records = []
     for message in messages:
         partition, offset, error = message.partition() or 0, message.offset() or 0, message.error()
+        if error and error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+            continue  # librdkafka looks the group up even though it is never used
         if error and error.code() != KafkaError._PARTITION_EOF:
             raise KafkaException(error)
         if not error and offset < ends.get(partition, 0):

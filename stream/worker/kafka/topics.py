@@ -73,7 +73,7 @@ class Topics:
         """Every topic that a worker needs, the input first, for an input of so many partitions."""
         return [
             TopicSpec(self.input, partitions, _POSTS, ("Read",)),
-            TopicSpec(self.annotated, partitions, _OUTPUT, ("Write",), follows_input=True),
+            TopicSpec(self.annotated, partitions, _OUTPUT, ("Read", "Write"), follows_input=True),  # the map reads it
             TopicSpec(self.dead, partitions, _OUTPUT, ("Write",), follows_input=True),
             TopicSpec(self.estimates, 1, _COMPACTED, ("Read", "Write")),
             TopicSpec(self.communities, 1, _COMPACTED, ("Read", "Write")),
