@@ -119,7 +119,7 @@ def test_one_worker_from_start_to_stop(broker, topics, model_dir, lines, tmp_pat
         spot = orjson.loads(annotated[0].value())
         later = {"lat": spot["lat"], "lon": spot["lon"], "text": "#later", "created_at": "2024-07-01T12:00:00Z"}
         old_keys = {record.key() for record in read_all(broker.connection, topics.changelog)}
-        send(broker.connection, topics.input, [orjson.dumps(later | {"id": f"later{row}"}) for row in range(300)])
+        send(broker.connection, topics.input, [orjson.dumps(later | {"user_id": f"u{row}"}) for row in range(300)])
 
         def only_the_spot_is_left():
             return {cell: found["posts"] for cell, found in latest(broker, topics.estimates).items() if found["posts"]}
@@ -205,7 +205,7 @@ def test_a_cold_worker_recovers_from_a_compacted_changelog(apache_kafka, topics,
 
 @pytest.mark.services
 def test_a_foreign_client_feeds_a_worker_that_starts_from_a_time(apache_kafka, topics, model_dir, lines, tmp_path):
-    apache_kafka.create_topic(topics.input, 2)
+    apache_kafka.create_topics(topics)
     producer = open_producer(apache_kafka.connection)
     for row, line in enumerate(lines[:100]):
         producer.produce(topics.input, line, partition=0, timestamp=STAMP_MS + (row - 60) * HOUR_MS)
