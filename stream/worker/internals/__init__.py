@@ -1,1 +1,1 @@
-"""Every use of a private name of Faust or aiokafka. Both are pinned, and tests/worker/test_internals.py holds each."""
+"""Every use of a private name of Faust or aiokafka. Both are pinned, and test_internals.py has a test for each."""
