@@ -1,12 +1,13 @@
 """`geochirp evaluate tags`."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
 from geochirp.cli.options import area_option, resolution_option
 from geochirp.cli.reading import finish, posts_argument, reading_options
-from geochirp.cli.tagging import evaluating_options
+from geochirp.cli.tagging import tagging_options
 from stream.files.options import ReadOptions
 from stream.tags.settings import TagSettings
 from stream.tally import Tally
@@ -27,7 +28,7 @@ from stream.tally import Tally
     help="Where to write the HTML report.",
 )
 @area_option
-@evaluating_options
+@partial(tagging_options, without=("method", "rank", "top"))
 @reading_options
 def command(
     paths: tuple[Path, ...],

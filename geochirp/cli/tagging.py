@@ -1,7 +1,7 @@
 """The options of every command that estimates hashtags."""
 
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import wraps
 from typing import Any
 
 import click
@@ -27,8 +27,11 @@ _FLAGS: dict[str, dict[str, Any]] = {
 }
 
 
-def _with_flags(command: Command, renamed: dict[str, str] | None = None, without: tuple[str, ...] = ()) -> Command:
-    """Add the estimator's flags to a command, which receives them as `tag_settings`."""
+def tagging_options(command: Command, renamed: dict[str, str] | None = None, without: tuple[str, ...] = ()) -> Command:
+    """Add the estimator's flags to a command, which receives them as `tag_settings`.
+
+    `renamed` spells some settings' flags otherwise, where the command has other uses for their names.
+    """
     names = {field: (renamed or {}).get(field, field) for field in _FLAGS if field not in without}
 
     @wraps(command)
@@ -41,9 +44,3 @@ def _with_flags(command: Command, renamed: dict[str, str] | None = None, without
         flag = "--geography/--no-geography" if field == "geography" else "--" + name.replace("_", "-")
         decorated = option(flag, **_FLAGS[field])(decorated)
     return decorated
-
-
-tagging_options = _with_flags
-# A worker's --method and --top are the linker's.
-worker_tagging_options = partial(_with_flags, renamed={"method": "tag_method", "top": "tag_top"})
-evaluating_options = partial(_with_flags, without=("method", "rank", "top"))

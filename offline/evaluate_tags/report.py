@@ -69,7 +69,7 @@ def write_tag_report(path: Path, comparison: Comparison) -> None:
 
 def _leads(log: UseLog, estimates: Estimates, communities: list[int]) -> Any:
     groups = estimates.community[np.searchsorted(estimates.cells, log.grid.cells)]
-    lags, _ = influence(log.count_groups(log.in_window, groups), np.array(communities), np.array(communities))
+    lags, _ = influence(log.count_groups(log.all_rows, groups), np.array(communities), np.array(communities))
     return -100 * lags
 
 

@@ -27,8 +27,8 @@ class Split:
 
     @classmethod
     def of(cls, window: WindowCounts, min_uses: int = 20, min_tags: int = 1) -> "Split":
-        log = UseLog.of(window)
-        first_rows, second_rows = log.split(log.in_window, 0.5)
+        log, _ = UseLog.of(window)
+        first_rows, second_rows = log.split(log.all_rows, 0.5)
         if not second_rows.any():
             raise GeochirpError("there is nothing to test on: the input needs hashtags from at least two times")
         second = log.count(second_rows)

@@ -9,9 +9,10 @@ known ones. Every part but the first leaves the cell itself out.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.sparse import hstack, vstack
+from scipy.sparse import csr_array, hstack
 
 from stream.arrays import Array
 from stream.tags.counts import Counts, UseLog
@@ -73,6 +74,12 @@ class Blend:
         nearby = np.log1p(with_values(distances, widths**-2.0) @ mentions)
         self.gate_features = np.column_stack([np.ones(len(mentions)), nearby / 2 - 2])
 
+    @cached_property
+    def _twice(self) -> tuple[Array, Array]:
+        """The columns and starts of two cell-by-tag matrices, one above the other. Mixtures share them."""
+        tags, starts = self.counts.tags, self.counts.starts
+        return np.tile(tags, 2), np.concatenate([starts, starts[1:] + starts[-1]])
+
     def gates(self, weights: Weights, cells: Array | slice = slice(None)) -> Array:
         """[cells, parts]"""
         gates = np.exp(self.gate_features[cells] @ weights.gate)
@@ -86,7 +93,8 @@ class Blend:
         own_factor, near_factor, broad_factor = np.exp(weights.tag @ self.tag_features.T)
         community_weight, area_weight = gates[:, COMMUNITY] * self.community_scale, gates[:, AREA] * self.area_scale
         own_weight = gates[:, OWN] * reciprocal(counts.cell_mentions)
-        own, near = np.empty((2, len(counts.tags)))
+        values = np.empty((2, len(counts.tags)))
+        own, near = values
         for start in range(0, len(own), _BLOCK_PAIRS):
             block = slice(start, start + _BLOCK_PAIRS)
             cells, tags = counts.rows[block], counts.tags[block]
@@ -94,7 +102,7 @@ class Blend:
             near[block] = near_evidence * near_factor[tags]
             left_out = self.broad.data[block] * broad_factor[tags] * (community_weight[cells] + area_weight[cells])
             own[block] = own_evidence * own_factor[tags] * own_weight[cells] - left_out
-        sources = vstack([counts.matrix(own), counts.matrix(near)], format="csr")
+        sources = csr_array((values.ravel(), *self._twice), (2 * len(gates), counts.shape[1]))
         close, wide = (scale_rows(self.links[part], gates[:, part]) for part in (CLOSE, WIDE))
         links = hstack([diagonal(np.ones(len(gates))), close + wide], format="csr")
         pooled = with_values(self.pooled, self.pooled.data * broad_factor[self.pooled.indices])

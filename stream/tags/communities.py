@@ -13,11 +13,13 @@ from stream.tags.settings import TagSettings
 from stream.tags.sparse import group_sums, reciprocal, values_at
 from stream.tags.uses import scramble
 
-_SAMPLE_CELLS = 2500  # the centroids are found on at most this many, then every cell joins its nearest
+_SAMPLE_CELLS = 2000  # the centroids are found on at most this many, then every cell joins its nearest
 _ROUNDS = 8
 _SETTLED = 0.01  # the share of cells that may still be moving
 _BLOCK_CELLS = 4096
 _K_CHOICES = (2, 4, 8, 16, 32, 64, 128)
+_SCORED_PAIRS = 100_000
+_MIXES = np.array([0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 0.95])
 _CELLS_PER_COMMUNITY = 3  # at least, on average, when k is chosen
 
 
@@ -106,18 +108,19 @@ def choose_k(early: Counts, late: Counts, grid: Grid, settings: TagSettings) -> 
 
 
 def held_out_likelihood(early: Counts, late: Counts, communities: Array) -> float:
-    """The mean log-probability of a late (voice, tag) pair, over the tags seen early, with each cell left out.
+    """The mean log-probability of a late (voice, tag) pair under the early uses of other cells, where they have it.
 
-    A community's shares are mixed half and half with the whole area's, so that no tag is impossible.
+    A community's shares are mixed with the whole area's, so that no tag is impossible. Small communities need more
+    of the area than large ones, so each clustering is scored at its own best mix.
     """
-    voices = early.matrix(early.voices)
-    overall = early.by_tag(early.voices)
-    known = np.flatnonzero(overall[late.tags] > 0)
-    if not len(known):
+    pairs = np.arange(0, len(late.tags), 1 + len(late.tags) // _SCORED_PAIRS)
+    rows, tags, voices = late.rows[pairs], late.tags[pairs], early.matrix(early.voices)
+    own, pooled = values_at(voices, rows, tags), group_sums(voices, communities, communities.max() + 1).sorted_indices()
+    in_community = values_at(pooled, communities[rows], tags) - own
+    in_community *= reciprocal(pooled.sum(axis=1)[communities] - early.cell_mentions)[rows]
+    in_area = (early.by_tag(early.voices)[tags] - own) * reciprocal(early.voices.sum() - early.cell_mentions)[rows]
+    known = in_area > 0
+    if not known.any():
         return 0.0
-    known = known[:: 1 + len(known) // 200_000]
-    rows, tags = late.rows[known], late.tags[known]
-    pooled = group_sums(voices, communities, communities.max() + 1).sorted_indices()
-    others = values_at(pooled, communities[rows], tags) - values_at(voices, rows, tags)
-    share = others * reciprocal(pooled.sum(axis=1)[communities] - early.cell_mentions)[rows]
-    return float(np.average(np.log((share + overall[tags] / overall.sum()) / 2), weights=late.voices[known]))
+    mixed = np.outer(_MIXES, in_community[known]) + np.outer(1 - _MIXES, in_area[known])
+    return float(np.average(np.log(mixed), axis=1, weights=late.voices[pairs[known]]).max())

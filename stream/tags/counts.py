@@ -58,10 +58,10 @@ class Counts:
         return self.by_cell(self.voices)
 
     def by_cell(self, values: Array) -> Array:
-        return np.bincount(self.rows, values, self.shape[0])
+        return np.bincount(self.rows, values, self.shape[0]).astype(np.float64, copy=False)
 
     def by_tag(self, values: Array) -> Array:
-        return np.bincount(self.tags, values, self.shape[1])
+        return np.bincount(self.tags, values, self.shape[1]).astype(np.float64, copy=False)
 
 
 @dataclass(frozen=True)
@@ -75,13 +75,14 @@ class UseLog:
     voices: Array  # small numbers; odd ones are user ids
     time_ms: Array
     opens_post: Array
-    in_window: Array  # the rest belong to the window before
 
     @classmethod
-    def of(cls, window: WindowCounts) -> "UseLog":
+    def of(cls, window: WindowCounts) -> tuple["UseLog", "UseLog"]:
+        """The uses in the window, and those in the window before it, numbered alike."""
         table = window.uses
-        time_ms = table["time_ms"].to_numpy()
-        in_window = np.ones(len(table), bool) if window.start_ms is None else time_ms >= window.start_ms
+        in_window = np.ones(len(table), bool)
+        if window.start_ms is not None:
+            in_window = pc.greater_equal(table["time_ms"], window.start_ms).to_numpy()
         cell_ids, cells = _numbered(table["cell"])
         cell_ids = cell_ids.to_numpy()
         occupied = cell_ids[np.bincount(cells[in_window], minlength=len(cell_ids)) > 0]
@@ -89,10 +90,18 @@ class UseLog:
         cells = np.searchsorted(grid.cells, cell_ids).astype(np.int32)[cells]
         tag_names, tags = _numbered(table["tag"])
         voice_ids, voices = _numbered(table["voice"])
-        voices = 2 * voices + (voice_ids.to_numpy() & KNOWN_USER).astype(np.int32)[voices]
-        order = np.argsort(cells.astype(np.int64) * len(tag_names) + tags)
-        columns = cells, tags, voices, time_ms, table["opens_post"].to_numpy(), in_window
-        return cls(grid, tag_names, *(column[order] for column in columns))
+        voices = (2 * np.arange(len(voice_ids)) + (voice_ids.to_numpy() & KNOWN_USER)).astype(np.int32)[voices]
+
+        def part(rows: Array) -> UseLog:
+            order = _in_order(rows, cells, tags)
+            time_ms, opens_post = (_copied(table[name])[order] for name in ("time_ms", "opens_post"))
+            return cls(grid, tag_names, cells[order], tags[order], voices[order], time_ms, opens_post)
+
+        return part(in_window), part(~in_window)
+
+    @cached_property
+    def all_rows(self) -> Array:
+        return np.ones(len(self.tags), bool)
 
     def split(self, rows: Array, share: float) -> tuple[Array, Array]:
         """The earliest `share` of the chosen uses, and the rest. Uses at one instant stay together."""
@@ -106,25 +115,39 @@ class UseLog:
 
     def count(self, rows: Array) -> Counts:
         """Counts for each cell, over the uses that the mask `rows` picks."""
-        return self._count(rows, self.cells, len(self.grid), slice(None))
+        return self._count(rows, self.cells, len(self.grid), np.flatnonzero(rows).astype(np.int32))
 
     def count_groups(self, rows: Array, groups: Array) -> Counts:
         """Counts for groups of cells. A user who posts in two of a group's cells is one user."""
         cells = groups.astype(np.int32)[self.cells]
-        order = np.flatnonzero(rows)
-        order = order[np.argsort(cells[order].astype(np.int64) * len(self.tag_names) + self.tags[order])]
-        return self._count(rows, cells, int(groups.max()) + 1, order)
+        return self._count(rows, cells, int(groups.max()) + 1, _in_order(rows, cells, self.tags))
 
-    def _count(self, rows: Array, cells: Array, size: int, order: Array | slice) -> Counts:
+    def _count(self, rows: Array, cells: Array, size: int, order: Array) -> Counts:
         times = np.sort(self.time_ms[rows]) if rows.any() else np.zeros(1, np.int64)
         edges = times[np.arange(1, PANES) * len(times) // PANES]  # equal shares of the uses, so no pane is idle
-        columns = rows, cells, self.tags, self.voices, self.time_ms, self.opens_post
-        starts, tags, pairs, first_ms, totals = _count(*(column[order] for column in columns), edges, size)
-        first_use = (first_ms - float(times[0])) / max(float(times[-1]) - float(times[0]), 1)
+        columns = cells, self.tags, self.voices, self.time_ms, self.opens_post
+        start, span = int(times[0]), max(float(times[-1] - times[0]), 1.0)
+        del times
+        starts, tags, pairs, first_use, totals = _count(order, *columns, edges, start, span, size)
         uses, users, voices, visits, pane_bits = pairs
         return Counts(
             (size, len(self.tag_names)), starts, tags, uses, users, voices, visits, pane_bits, first_use, *totals
         )
+
+
+def _in_order(rows: Array, cells: Array, tags: Array) -> Array:
+    """The rows that a mask picks, in order of cell and tag."""
+    keys = cells[rows].astype(np.int64)
+    keys <<= 32
+    keys |= tags[rows]
+    order = np.argsort(keys)
+    del keys
+    return np.flatnonzero(rows).astype(np.int32)[order]
+
+
+def _copied(column: pa.ChunkedArray) -> Array:
+    """Joined by numpy, since Arrow's pool would hold on to the memory."""
+    return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks] or [np.zeros(0, np.int64)])
 
 
 def _numbered(column: pa.ChunkedArray) -> tuple[pa.Array, Array]:
@@ -133,34 +156,35 @@ def _numbered(column: pa.ChunkedArray) -> tuple[pa.Array, Array]:
     order = pc.sort_indices(encoded.dictionary).to_numpy()
     places = np.empty(len(order), np.int32)
     places[order] = np.arange(len(order))
-    return encoded.dictionary.take(order), places[encoded.indices.to_numpy()]
+    distinct, numbers = encoded.dictionary.take(order), places[encoded.indices.to_numpy()]
+    del encoded
+    pa.default_memory_pool().release_unused()  # numpy, which does the rest, cannot reuse what Arrow holds
+    return distinct, numbers
 
 
 @njit(cache=True, nogil=True)
 def _count(
-    rows: Array, cells: Array, tags: Array, voices: Array, time_ms: Array, opens_post: Array, edges: Array, size: int
-) -> tuple[Array, Array, Array, Array, Array]:
+    order: Array, cells: Array, tags: Array, voices: Array, time_ms: Array, opens_post: Array,
+    edges: Array, start_ms: int, span_ms: float, size: int,
+) -> tuple[Array, Array, Array, Array, Array]:  # fmt: skip
     starts = np.zeros(size + 1, np.int32)
     cell, tag, last_voice = -1, -1, 0
-    for row in range(len(rows)):
-        if rows[row]:
-            starts[cells[row] + 1] += cells[row] != cell or tags[row] != tag
-            cell, tag, last_voice = cells[row], tags[row], max(last_voice, voices[row])
+    for row in order:
+        starts[cells[row] + 1] += cells[row] != cell or tags[row] != tag
+        cell, tag, last_voice = cells[row], tags[row], max(last_voice, voices[row])
     for row in range(size):
         starts[row + 1] += starts[row]
 
     pair_tags = np.empty(starts[-1], np.int32)
     pairs = np.zeros((5, starts[-1]), np.int32)
-    first_ms = np.empty(starts[-1], np.int64)
+    first_use = np.ones(starts[-1], np.float32)
     totals = np.zeros((3, size), np.int64)
     last_seen = np.full((last_voice + 1, 3), -1, np.int32)  # a voice's last cell, last pair, and panes in that pair
     cell, tag, pair = -1, -1, -1
-    for row in range(len(rows)):
-        if not rows[row]:
-            continue
+    for row in order:
         if cells[row] != cell or tags[row] != tag:
             cell, tag, pair = cells[row], tags[row], pair + 1
-            pair_tags[pair], first_ms[pair] = tag, time_ms[row]
+            pair_tags[pair] = tag
         voice = voices[row]
         bit = 1
         for edge in edges:
@@ -178,5 +202,5 @@ def _count(
         pairs[_VISITS, pair] += (last_seen[voice, 2] & bit) == 0
         pairs[_PANE_BITS, pair] |= bit
         last_seen[voice, 2] |= bit
-        first_ms[pair] = min(first_ms[pair], time_ms[row])
-    return starts, pair_tags, pairs, first_ms, totals
+        first_use[pair] = min(first_use[pair], (time_ms[row] - start_ms) / span_ms)
+    return starts, pair_tags, pairs, first_use, totals

@@ -11,7 +11,6 @@ from stream.tags.communities import mean_points
 from stream.tags.counts import Counts, UseLog
 from stream.tags.grid import centres_of
 from stream.tags.methods import fit_estimator
-from stream.tags.mixture import Estimator
 from stream.tags.numbering import stable_ids
 from stream.tags.rankings import distinctive_in_groups, distinctive_tags, rising_tags
 from stream.tags.records import Estimates, Ranking, Totals
@@ -26,18 +25,19 @@ def estimate(counts: WindowCounts, settings: TagSettings, previous: Mapping[str,
     if counts.run_ms is not None:
         run, start, end = map(str, iso_times(np.array([counts.run_ms, counts.start_ms, counts.end_ms])))
         window = {"start": start, "end": end}
-    log = UseLog.of(counts)
-    if not log.in_window.any():
+    log, before = UseLog.of(counts)
+    if not len(log.tags):
         return _nothing(settings, run, window)
 
-    now = log.count(log.in_window)
-    estimator = fit_estimator(log, log.in_window, now, settings)
+    now = log.count(log.all_rows)
     rows = np.flatnonzero(now.cell_posts + np.diff(log.grid.borders.indptr))
+    rising = rising_tags(*_present_and_past(log, before, now, counts), log.grid, rows, settings.top)
+    del before
+    numbers, rankings = _cluster_and_rank(log, now, rows, rising, settings)
     cells = log.grid.cells[rows]
     names = [cell_name(cell) for cell in cells.tolist()]
-    rankings = _rankings(log, now, estimator, rows, counts, settings.top)
-    ids = stable_ids(estimator.community[rows], now.cell_uses[rows], names, previous or {})
-    communities, community_tags = _communities(log, estimator.community, rows, ids, settings.top)
+    ids = stable_ids(numbers[rows], now.cell_uses[rows], names, previous or {})
+    communities, community_tags = _communities(log, numbers, rows, ids, settings.top)
 
     # Only the names that some record shows are kept, so the result stays small.
     lists = [*rankings.values(), community_tags]
@@ -47,57 +47,56 @@ def estimate(counts: WindowCounts, settings: TagSettings, previous: Mapping[str,
     lat, lon = centres_of(cells).round(6)
     tag_names = log.tag_names.take(shown).to_pylist()
     return Estimates(
-        ids[estimator.community[rows]], lat, lon, now.cell_posts[rows], now.cell_users[rows], now.cell_uses[rows],
+        ids[numbers[rows]], lat, lon, now.cell_posts[rows], now.cell_users[rows], now.cell_uses[rows],
         settings, run, window, cells, names, tag_names, rankings, communities, community_tags,
     )  # fmt: skip
 
 
-def _rankings(
-    log: UseLog, now: Counts, estimator: Estimator, rows: Array, window: WindowCounts, top: int
-) -> dict[str, Ranking]:
-    distinctive, distinctive_scores = distinctive_tags(now, log.grid, rows, top)
-    rising, rising_scores = rising_tags(*_present_and_past(log, now, window), log.grid, rows, top)
+def _cluster_and_rank(
+    log: UseLog, now: Counts, rows: Array, risers: tuple[Array, Array], settings: TagSettings
+) -> tuple[Array, dict[str, Ranking]]:
+    """Every cell's community number, and the three rankings of `rows`."""
+    estimator, top = fit_estimator(log, log.all_rows, now, settings), settings.top
+    (rising, rising_scores), (distinctive, distinctive_scores) = risers, distinctive_tags(now, log.grid, rows, top)
     likely, likely_p, other_p = estimator.top(rows, top, np.hstack([distinctive, rising]))
-    seen = _SeenTags(now, rows)
-    return {
-        "likely": Ranking(likely, {"p": _rounded(likely_p), **seen(likely)}),
+    return estimator.community, {
+        "likely": Ranking(likely, {"p": _rounded(likely_p), **_seen(now, rows, likely)}),
         "distinctive": Ranking(
-            distinctive, {"p": _rounded(other_p[:, :top]), **seen(distinctive), "score": _rounded(distinctive_scores)}
+            distinctive,
+            {"p": _rounded(other_p[:, :top]), **_seen(now, rows, distinctive), "score": _rounded(distinctive_scores)},
         ),
-        "rising": Ranking(rising, {"p": _rounded(other_p[:, top:]), **seen(rising), "score": _rounded(rising_scores)}),
+        "rising": Ranking(
+            rising, {"p": _rounded(other_p[:, top:]), **_seen(now, rows, rising), "score": _rounded(rising_scores)}
+        ),
     }
 
 
-def _present_and_past(log: UseLog, now: Counts, window: WindowCounts) -> tuple[Counts, Counts, float]:
+def _present_and_past(log: UseLog, before: UseLog, now: Counts, window: WindowCounts) -> tuple[Counts, Counts, float]:
     """The window and the one before it or, with none before, its two halves; and what to multiply the past by."""
-    before = ~log.in_window
-    if window.start_ms is None or window.end_ms is None or not before.any():
-        early, late = log.split(log.in_window, 0.5)
-        return log.count(late), log.count(early), 1.0
+    if window.start_ms is None or window.end_ms is None or not len(before.tags):
+        early, late = log.split(log.all_rows, 0.5)
+        return log.count(late) if late.any() else now, log.count(early), 1.0
     # A feed that began during the window before has a short past, against which everything would be rising.
-    past = log.count(before)
-    shorter = (window.end_ms - window.start_ms) / (window.start_ms - log.time_ms.min())
+    past = before.count(before.all_rows)
+    shorter = (window.end_ms - window.start_ms) / (window.start_ms - before.time_ms.min())
     return now, past, max(1.0, min(shorter, now.voices.sum() / past.voices.sum()))
 
 
 def _communities(log: UseLog, communities: Array, rows: Array, ids: Array, top: int) -> tuple[Totals, Ranking]:
-    counts = log.count_groups(log.in_window, communities)
+    counts = log.count_groups(log.all_rows, communities)
     x, y, z = mean_points(log.grid.points[rows], communities[rows], len(ids)).T
     lat, lon = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]).round(6)
     tags, scores = distinctive_in_groups(counts.matrix(counts.voices), counts.cell_voices, top)
-    fields = {"score": _rounded(scores), **_SeenTags(counts, np.arange(len(ids)))(tags)}
+    fields = {"score": _rounded(scores), **_seen(counts, np.arange(len(ids)), tags)}
     return Totals(ids, lat, lon, counts.cell_posts, counts.cell_users, counts.cell_uses), Ranking(tags, fields)
 
 
-class _SeenTags:
-    """Looks up what each row itself saw of the tags that are listed for it."""
-
-    def __init__(self, counts: Counts, rows: Array) -> None:
-        self._rows = rows[:, None]
-        self._matrices = {"count": counts.matrix(counts.uses), "users": counts.matrix(counts.users)}
-
-    def __call__(self, tags: Array) -> dict[str, Array]:
-        return {key: values_at(matrix, self._rows, tags).astype(np.int32) for key, matrix in self._matrices.items()}
+def _seen(counts: Counts, rows: Array, tags: Array) -> dict[str, Array]:
+    """What each row itself saw of the tags that are listed for it."""
+    columns = {"count": counts.uses, "users": counts.users}
+    return {
+        key: values_at(counts.matrix(column), rows[:, None], tags).astype(np.int32) for key, column in columns.items()
+    }
 
 
 def _rounded(values: Array) -> Array:

@@ -13,8 +13,8 @@ from stream.tags.uses import scramble
 
 FIT_SHARE = 2 / 3  # of a window's uses, the earliest; the rest are held out
 
-_SAMPLE_PAIRS = 120_000  # early and late together
-_PATCH_CELLS = 128
+_SAMPLE_PAIRS = 60_000  # early and late together
+_PATCH_CELLS = 256
 _CELL_CAP_USES = 50  # a cell's say in the fit levels off here, so that the busiest do not decide for all
 _RIDGE, _RIDGE_USES = 2e-3, 3.0
 _ITERATIONS = 30

@@ -42,7 +42,7 @@ class Grid:
         chords, found = KDTree(self.points[among]).query(self.points[rows], wanted, distance_upper_bound=chord)
         keep = np.isfinite(chords) & (chords > 0)
         keep[:, count:] &= ~keep[:, :1]
-        parts = arc_km(chords[keep]), among[found[keep]], starts_of(keep.sum(axis=1))
+        parts = arc_km(chords[keep]), among.astype(np.int32)[found[keep]], starts_of(keep.sum(axis=1)).astype(np.int32)
         return csr_array(parts, (len(rows), len(self)))
 
 
