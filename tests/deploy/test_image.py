@@ -20,7 +20,7 @@ def test_the_dockerfile_builds_a_command_that_has_the_page(tmp_path):
     text = re.sub(r"(?<=[ =])/(?=src|opt|data)", f"{tmp_path}/", (ROOT / "deploy/Dockerfile").read_text())
     steps = [line.split(" ", 1) for line in text.splitlines() if not line.startswith("#") and line]
     sent = re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
-    environment, folder = os.environ | {"PIP_NO_DEPS": "1", "PIP_COMPILE": "0"}, tmp_path
+    environment, folder = dict(os.environ), tmp_path
     environment["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), environment["PATH"]])
     for instruction, argument in steps:
         if instruction == "WORKDIR":
@@ -31,7 +31,8 @@ def test_the_dockerfile_builds_a_command_that_has_the_page(tmp_path):
             for source in map(ROOT.joinpath, sources):
                 (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / target)
         elif instruction == "RUN":
-            subprocess.run(argument, shell=True, check=True, cwd=folder, env=environment)
+            script = argument.replace("pip install", "pip install --no-deps")
+            subprocess.run(script, shell=True, check=True, cwd=folder, env=environment)
         elif instruction == "ENV":
             environment |= dict(pair.replace("$PATH", environment["PATH"]).split("=", 1) for pair in argument.split())
 

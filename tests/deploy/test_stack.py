@@ -29,7 +29,8 @@ pytestmark = pytest.mark.services
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
-SMALL_CITY = {"CITY_PLACES": "800", "CITY_POSTS": "8000", "FEED_RATE": "100"}
+ANNOTATED = 'sum(geochirp_records_total{outcome="annotated"})'
+SMALL_CITY = {"CITY_PLACES": "800", "CITY_POSTS": "15000", "FEED_RATE": "100"}
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +83,9 @@ def stack(services, apache_kafka, tmp_path_factory):
         }
         prometheus = started.enter_context(scraping(ports, data))
         wait_until(lambda: all(healthy(*worker) for worker in workers.items()), every=1)
-        started.enter_context(running(command_of("feeder"), **inside))
+        feeder = started.enter_context(running(command_of("feeder"), **inside))
+        wait_until(lambda: feeder.poll() is not None or prometheus(f"{ANNOTATED} > 0"))
+        assert feeder.poll() is None
         yield SimpleNamespace(inside=inside, link=link, query=prometheus, url=f"http://127.0.0.1:{ports['worker-2']}")
 
 
@@ -125,7 +128,7 @@ def test_every_dashboard_query_returns_data(stack, apache_kafka):
         return not waiting
 
     try:
-        wait_until(all_answered, every=1)
+        wait_until(all_answered, timeout=120, every=1)
     finally:
         print("no data for:", *waiting, sep="\n")
 
@@ -175,6 +178,6 @@ def test_the_retraining_job_publishes_a_model_that_the_workers_take_up(stack):
     (container,) = pod_of("retrain.yaml")["containers"]
     script = container["args"][0].replace("/store/pois.csv", "city/pois.csv").replace("/store/", "")
     before = {each["metric"]["version"] for each in wait_until(lambda: stack.query("geochirp_model_info"))}
-    wait_until(lambda: stack.query('sum(geochirp_records_total{outcome="annotated"}) > 500'))
+    wait_until(lambda: stack.query(f"{ANNOTATED} > 500"))
     subprocess.run([*container["command"], script.replace("30 days", "30 years")], check=True, **stack.inside)
     wait_until(lambda: before.isdisjoint(each["metric"]["version"] for each in stack.query("geochirp_model_info")))
