@@ -14,7 +14,7 @@ from tests.support.cli import run as geochirp
 
 @click.command(context_settings={"show_default": True})
 @click.option("--seed", default=Plan.seed)
-@click.option("--posts", default=Plan.posts, help="At least; the feed runs until the faults are over.")
+@click.option("--posts", default=Plan.posts, help="Faults strike until both this and --faults are reached.")
 @click.option("--rate", default=Plan.rate, help="Records a second.")
 @click.option("--faults", default=Plan.faults)
 @click.option("--workers", type=click.IntRange(1, 5), default=Plan.workers)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import orjson
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
-from tests.chaos.feed import HOUR_MS, JUNK, NUMBER_HEADER, WINDOW_MS, Post
+from tests.chaos.feed import HOUR_MS, JUNK, NUMBER_HEADER, TICK_S, WINDOW_MS, Post
 
 
 class Repeat(NamedTuple):
@@ -30,6 +30,7 @@ class Checker(threading.Thread):
         self._stopping = threading.Event()
         self._first_copy = {}  # record number -> a hash of all that its first output held
         self._estimates = {}
+        self._newest_number = [0] * topics.partitions
         self.newest_sent_at = [0.0] * topics.partitions  # of each partition's annotations, by Kafka timestamp
         self.repeats = []
         self.changed, self.wrong = [], []  # record numbers
@@ -62,6 +63,7 @@ class Checker(threading.Thread):
             return
         self._first_copy[number] = copy
         self.newest_sent_at[partition] = max(self.newest_sent_at[partition], sent_at)
+        self._newest_number[partition] = max(self._newest_number[partition], number)
         if not self._is_right(message, number):
             self.wrong.append(number)
 
@@ -72,6 +74,11 @@ class Checker(threading.Thread):
         record = orjson.loads(message.value())
         seen = (record["id"], record["cell"], tuple(record["hashtags"]))
         return isinstance(truth, Post) and seen == (str(number), truth.cell, truth.tags)
+
+    @property
+    def backlog(self):
+        """Records sent since the newest output of the partition that is furthest behind."""
+        return len(self._sent) - min(self._newest_number)
 
     def lost(self):
         owed = (number for number, truth in enumerate(self._sent) if truth == JUNK or isinstance(truth, Post))
@@ -116,7 +123,7 @@ def repeated_seconds(repeats):
 
 def _covered(times):
     """The feed sends ten times a second, so a longer gap lies between two separate stretches."""
-    return 0.1 + sum(later - earlier for earlier, later in pairwise(times) if later - earlier < 1)
+    return TICK_S + sum(later - earlier for earlier, later in pairwise(times) if later - earlier < 1)
 
 
 def _ms(iso_time):

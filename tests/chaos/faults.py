@@ -110,12 +110,11 @@ OFTEN = [
 ]  # fmt: skip
 
 
-def schedule(draw, count):
-    """At least one of each kind if `count` allows, in a seeded order."""
-    faults = list(ONCE)
-    while len(faults) < count:
-        faults += draw.sample(OFTEN, len(OFTEN))
-    return draw.sample(faults[:count], count)
+def schedule(draw):
+    """Endless rounds in a seeded order. The first has one fault of each kind."""
+    yield from draw.sample(ONCE + OFTEN, len(ONCE + OFTEN))
+    while True:
+        yield from draw.sample(OFTEN, len(OFTEN))
 
 
 def _freeze(rig, worker, draw, flow):

@@ -17,6 +17,7 @@ HOUR_MS = 3_600_000
 WINDOW_MS = 24 * HOUR_MS
 TAGS = [f"tag{number}" for number in range(20)]
 NUMBER_HEADER = "n"
+TICK_S = 0.1
 _START_MS = 1_341_100_800_000  # July 2012
 _CHATTER = ["so", "good", "back", "at", "today", "with", "friends", "queue", "café", "tired", "again", "🙂"]
 
@@ -53,25 +54,26 @@ class Feed(threading.Thread):
         self._topic, self._posts, self._rate = topic, posts, rate
         self._random = random.Random(seed)
         self._finishing = threading.Event()
-        self._aborted = False
         self.sent = []
         self.post_count = 0
+        self.held = False  # set while the workers are far behind, so that a slow machine can catch up
 
     def run(self):
-        began = time.monotonic()
-        while not self._aborted and not (self._finishing.is_set() and self.post_count >= self._posts):
-            while len(self.sent) < (time.monotonic() - began) * self._rate:
+        due = time.monotonic()
+        while not self._finishing.wait(max(0, due - time.monotonic())):
+            due = max(due, time.monotonic() - TICK_S) + TICK_S
+            for _ in range(0 if self.held else round(self._rate * TICK_S)):
                 self._send(len(self.sent))
-            time.sleep(0.1)
 
     def finish(self):
-        """Sends the rest of the posts, and returns once Kafka has them all."""
+        """Returns once Kafka has all that was sent."""
         self._finishing.set()
         self.join()
         assert self._producer.flush(120) == 0, "Kafka did not take the whole feed"
 
     def abort(self):
-        self._aborted = True
+        self._finishing.set()
+        self.join()
         self._producer.purge()
 
     def _send(self, number):

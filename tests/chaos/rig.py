@@ -6,13 +6,14 @@ from contextlib import suppress
 from tests.chaos.feed import RESOLUTION, TAGS
 from tests.support.workers import WorkerProcess
 
-PATIENCE_S = 240
+PATIENCE_S = 400
+MOST_BACKLOG_S = 30
 
 
 class Rig:
-    def __init__(self, kafka, topics, model_dir, directory, checker, plan):
+    def __init__(self, kafka, topics, model_dir, directory, feed, checker, plan):
         self.kafka, self.topics, self.plan = kafka, topics, plan
-        self._model_dir, self._directory, self._checker = model_dir, directory, checker
+        self._model_dir, self._directory, self._feed, self._checker = model_dir, directory, feed, checker
         self._made = 0
         self.workers = []  # those that should be running
         self.own_exits = []  # the last line of each worker that ended unasked
@@ -62,6 +63,7 @@ class Rig:
             if time.monotonic() > deadline:
                 raise TimeoutError(f"waited {PATIENCE_S} s for {what}; the logs are in {self._directory}")
             self._restart_the_fallen()
+            self._feed.held = self._checker.backlog > self.plan.rate * MOST_BACKLOG_S
             time.sleep(0.2)
         return result
 

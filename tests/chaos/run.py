@@ -20,8 +20,8 @@ from tests.support.workers import wait_drained
 @dataclass(frozen=True)
 class Plan:
     seed: int = 1
-    posts: int = 1_000_000  # at least: the feed runs until the faults are over
-    rate: int = 2800
+    posts: int = 1_000_000  # faults strike until both this and `faults` are reached
+    rate: int = 2500
     faults: int = 20
     workers: int = 3
     outage_s: float = 60
@@ -72,7 +72,7 @@ def run(plan, model_dir, pois_csv, directory, say=print):
         kafka.create_topics(topics)
         feed = Feed(kafka.connection, topics.input, pois_csv, plan.seed, plan.posts, plan.rate)
         checker = Checker(kafka.connection, topics, feed.sent)
-        rig = stack.enter_context(Rig(kafka, topics, model_dir, directory, checker, plan))
+        rig = stack.enter_context(Rig(kafka, topics, model_dir, directory, feed, checker, plan))
         for _ in range(plan.workers):
             rig.add_worker()
         rig.wait_for_fair_shares()
@@ -82,16 +82,18 @@ def run(plan, model_dir, pois_csv, directory, say=print):
         rig.wait_for_flow()
 
         strikes = []
-        for fault in schedule(draw, plan.faults):
+        for fault in schedule(random.Random(plan.seed)):
+            if len(strikes) >= plan.faults and feed.post_count >= plan.posts:
+                break
             strikes.append(_strike(rig, fault, draw))
-            say(f"{time.strftime('%T', time.localtime(strikes[-1].began))} {fault.__name__}: {feed.post_count:,} posts")
+            say(f"{time.strftime('%T')} came through {fault.__name__}; {feed.post_count:,} posts so far")
         feed.finish()
         assert _records_in(kafka.connection, topics) == len(feed.sent), "the feed itself lost or repeated records"
 
         expected = expected_counts(feed.sent)
-        wait_drained(kafka.connection, topics)
         with suppress(TimeoutError):  # the verdict says what is still amiss
             rig.wait("the right counts", lambda: not checker.miscounted(expected) and not checker.lost())
+        wait_drained(kafka.connection, topics, workers=rig.workers)
         rig.sleep(2)  # for the checker to see any last repeat
         _attribute(checker.repeats, strikes)
         findings = checker.lost(), checker.wrong, checker.changed, checker.miscounted(expected)

@@ -1,7 +1,9 @@
 import subprocess
+import threading
 
 import orjson
 
+from stream.worker.kafka.tail import read_topic
 from tests.support.cli import GEOCHIRP, records, run
 from tests.support.records import open_producer, send
 
@@ -30,3 +32,15 @@ def test_it_follows_new_records_up_to_the_limit(broker, topics):
             send(broker.connection, topics.annotated, [b'{"old": false}'] * 2)
         assert [orjson.loads(line) for line in tail.stdout] == [{"old": False}] * 3
     assert tail.returncode == 0
+
+
+def test_a_follower_that_is_stopped_reads_on_to_the_end(broker, topics):
+    broker.create_topic(topics.annotated, 3)  # one stays empty
+    send(broker.connection, topics.annotated, [b"early"], keys=["a"])
+    stop, values = threading.Event(), []
+    for batch in read_topic(broker.connection, topics.annotated, follow=True, stop=stop):
+        values += [message.value() for message in batch]
+        if not stop.is_set():
+            send(broker.connection, topics.annotated, [b"late"] * 2, keys=["a", "b"])
+            stop.set()
+    assert values == [b"early", b"late", b"late"]
