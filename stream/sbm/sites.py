@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stream.arrays import Array
-from stream.geo.distance import EARTH_RADIUS_M
+from stream.geo.nearby import earth_centred
 
 
 class Sites(NamedTuple):
@@ -17,7 +17,5 @@ class Sites(NamedTuple):
 
 
 def positions(lat: Array, lon: Array) -> Array:
-    """Metres from the Earth's centre, float64[n, 3]. Unlike degrees, these have no seam at the 180th meridian."""
-    north, east = np.radians(lat), np.radians(lon)
-    ring = np.cos(north)
-    return EARTH_RADIUS_M * np.column_stack((ring * np.cos(east), ring * np.sin(east), np.sin(north)))
+    """Metres from the Earth's centre, a row a point: float64[n, 3]."""
+    return np.ascontiguousarray(earth_centred(lat, lon).T)

@@ -1,0 +1,1 @@
+"""The methods that the sBM paper compares, composed from shared classifiers and rankers."""
