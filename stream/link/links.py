@@ -1,6 +1,7 @@
 """What a caller asks of the linker, and what comes back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from stream.errors import GeochirpError
@@ -9,7 +10,8 @@ if TYPE_CHECKING:
     from stream.arrays import Array
 
 METHODS = ("default", "sbm", "nearest")
-MAX_TOP = 50
+MAX_TOP = 16  # the length of the default method's shortlist
+DEFAULT_MIN_CONFIDENCE = 0.4
 MAX_VENUE_EXTENT_M = 500.0  # a post that is located only by a larger box is too imprecise to link
 
 
@@ -17,7 +19,7 @@ MAX_VENUE_EXTENT_M = 500.0  # a post that is located only by a larger box is too
 class LinkOptions:
     method: str = "default"
     top: int = 3  # candidates to list
-    min_confidence: float | None = None  # None: the threshold that the model was trained with
+    min_confidence: float | None = None  # None: the method's own rule
     explain: bool = False
 
     def __post_init__(self) -> None:
@@ -45,3 +47,13 @@ class Links:
     unknown_words: "Array"  # int32: those that training never saw
     unknown_user: "Array"  # bool
     explanations: list[dict[str, Any]] | None = None
+
+    @classmethod
+    def concat(cls, parts: list["Links"]) -> "Links":
+        import numpy as np  # this module is loaded for `--help`
+
+        if len(parts) == 1:
+            return parts[0]
+        columns: list[Any] = [np.concatenate([getattr(part, c.name) for part in parts]) for c in fields(cls)[:-1]]
+        explanations = list(chain(*(part.explanations or () for part in parts)))
+        return cls(*[*columns, explanations or None])

@@ -8,7 +8,7 @@ from stream.arrays import Array
 from stream.geo.nearby import earth_centred, kernel
 from stream.hashing import hash_span, hash_strings, lookup
 from stream.link import features as f
-from stream.link.markers import CHECK_IN, JOINED, NO_MARKER, Marked, read_markers
+from stream.link.markers import CHECK_IN, JOINED, NO_MARKER, SHARE, Marked, read_markers
 from stream.link.postings import Postings
 from stream.link.tables import DEFAULT_PIN_CLIENT, NAMED_CLIENTS, NAMELESS_CLIENT, Clients, Tables
 from stream.posts.batch import NO_TIME, PostBatch
@@ -46,11 +46,11 @@ class Reading(NamedTuple):
     features: Array  # float32[posts, post features]
 
 
-def read_posts(tables: Tables, posts: PostBatch, rows: slice) -> Reading:
+def read_batch(tables: Tables, posts: PostBatch, rows: slice) -> Reading:
     marked = read_markers(posts.texts[rows], posts.place_names[rows])
     lat, lon, clients = posts.lat[rows], posts.lon[rows], tables.clients
     user_hash, pins = hash_strings(posts.user_ids[rows]), pin_keys(lat, lon)
-    client = client_rows(clients, hash_strings(posts.sources[rows]), marked.style)
+    client = client_rows(clients, hash_strings(posts.sources[rows]), posting_style(marked))
     features = np.zeros((len(lat), len(f.POST_FEATURES)), np.float32)
     features[:, f.CONSTANT] = 1
     features[:, f.TAGGING_CLIENT] = tagging = clients.tagging[client]
@@ -81,6 +81,11 @@ def read_posts(tables: Tables, posts: PostBatch, rows: slice) -> Reading:
     )
     _read_text(reading, tables.words.visit_odds, tables.names.word_weights, tables.names.areas)
     return reading
+
+
+def posting_style(marked: Marked) -> Array:
+    """A post that an app cut short is a share, even though its marker was lost."""
+    return np.where(marked.cut_off & (marked.style == NO_MARKER), SHARE, marked.style)
 
 
 def client_rows(clients: Clients, sources: Array, style: Array) -> Array:

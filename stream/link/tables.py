@@ -11,7 +11,7 @@ from stream.link.postings import Postings
 CATEGORIES = 256  # 0 is unknown
 HOURS = 16  # eight parts of a weekday, then of a weekend day
 BYTE_SCALE = 16  # a log ratio kept in an int8 is this many times its value
-RINGS_PER_E = 2  # distance profiles have this many rings for each factor of e
+RINGS_PER_E = 2  # ring i of a distance profile starts at exp(i / RINGS_PER_E) - 1 metres
 RINGS = 20
 # The first rows of `Clients`; those before DEFAULT_PIN_CLIENT are by marker style, for clients with no row.
 DEFAULT_PIN_CLIENT, NAMELESS_CLIENT, NAMED_CLIENTS = 3, 4, 5
@@ -22,7 +22,7 @@ class Names(NamedTuple):
 
     starts: Array  # int64[places + 1]: into the per-token arrays
     letter_starts: Array  # int64[places + 1]
-    lengths: Array  # uint8[tokens]
+    lengths: Array  # uint16[tokens]
     breaks: Array  # uint8[tokens]
     weights: Array  # float32[tokens]: from near 0 for a word in many names to 1 for a word in one
     letters: Array  # uint16: the low half of each folded code point
@@ -36,6 +36,7 @@ class Places(NamedTuple):
     size_m: Array  # float32[places]
     traits: Array  # float32[places, 4]: listed popularity, visitors, recent visits, area entry
     word_miss: Array  # float32[places]: log likelihood ratio of a word never seen at the place
+    name_hash: Array  # uint64[places]
     category: Array  # uint8[places]
     hours: Array  # int8[places, HOURS]: log ratio to its category's
     category_hours: Array  # float32[CATEGORIES, HOURS]: log ratio to all places'
@@ -60,7 +61,7 @@ class Clients(NamedTuple):
     """How each posting app behaves."""
 
     sources: Postings  # keys only: row NAMED_CLIENTS + i is for key i
-    density: Array  # float32[clients, RINGS]: log density, per square metre, of a post's offset from its place
+    density: Array  # float32[clients, RINGS]: density, per square metre, of a post's offset from its place
     spread_m: Array  # float32[clients]: the median offset
     tagging: Array  # float32[clients]: share of posts with a marker
     only_visits: Array  # bool[clients]: its training posts all came with a place

@@ -51,7 +51,10 @@ class Tokens(NamedTuple):
 
 
 def tokenize(texts: Sequence[str]) -> Tokens:
-    points, text_starts = code_points(texts)
+    return tokenize_points(*code_points(texts))
+
+
+def tokenize_points(points: Array, text_starts: Array) -> Tokens:
     characters.learn(points)
     return Tokens(*_tokenize(points, text_starts, characters.CLASSES, characters.FOLDED))
 

@@ -1,0 +1,55 @@
+"""Posts with true labels: examples to learn from, and a yardstick for a new model against the current one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from offline.link.network import Examples
+from stream.arrays import Array
+from stream.link.linker import Linker, slices_of
+from stream.link.model import Model
+from stream.posts.batch import PostBatch
+
+_LEAST_DROP = 0.02  # in F1
+_STANDARD_ERRORS = 2.0
+
+
+@dataclass(frozen=True)
+class Validation:
+    posts: PostBatch
+    place_ids: Sequence[frozenset[str]]  # for each post: any one is right, and none if no link is
+
+
+@dataclass(frozen=True)
+class Score:
+    f1: float
+    correct: Array  # bool for each post: linked rightly, or rightly left alone
+
+    def is_clearly_worse_than(self, other: "Score") -> bool:
+        """Lower by a margin that matters, and by more than chance on these posts (McNemar's test)."""
+        lost, gained = int((other.correct & ~self.correct).sum()), int((self.correct & ~other.correct).sum())
+        return self.f1 < other.f1 - _LEAST_DROP and lost - gained > _STANDARD_ERRORS * (lost + gained) ** 0.5
+
+
+def score(model: Model, validation: Validation) -> Score:
+    posts = validation.posts
+    place = np.where(model.area.contains(posts.lat, posts.lon), model.link(posts).place, -1)
+    links = zip(model.catalogue.ids.take(place.clip(0)), validation.place_ids, strict=True)
+    hits = (place >= 0) & np.array([link in right for link, right in links], bool)
+    wanted = np.array(list(map(bool, validation.place_ids)), bool)
+    return Score(float(2 * hits.sum() / max((place >= 0).sum() + wanted.sum(), 1)), hits | (~wanted & (place < 0)))
+
+
+def examples_of(linker: Linker, posts: PostBatch, right_rows: Sequence[Sequence[int]]) -> Examples:
+    cases = [linker.examine(posts, rows) for rows in slices_of(posts)]
+    shortlist = np.concatenate([case.shortlist for case in cases])
+    right = [[row in rows for row in listed] for listed, rows in zip(shortlist.tolist(), right_rows, strict=True)]
+    return Examples(
+        np.concatenate([case.features for case in cases]),
+        shortlist >= 0,
+        np.array(right, bool).reshape(shortlist.shape),
+        np.concatenate([case.reading.situation for case in cases]),
+        np.concatenate([case.reading.features for case in cases]),
+        shortlist,
+    )

@@ -1,0 +1,143 @@
+"""Training: weak labels, the sBM, the linker's tables, its ranker and its decision."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from offline.link.calibration import calibrate
+from offline.link.clients import fit_clients
+from offline.link.defaults import default_weights
+from offline.link.names import towns_named
+from offline.link.network import fit_network
+from offline.link.tables import Ground, build_tables
+from offline.link.validation import Validation, examples_of
+from offline.sbm.corpus import Tips
+from offline.sbm.fit import fit_sbm
+from offline.sbm.settings import SbmSettings
+from offline.weak_labels import Labelled, label_posts
+from stream.arrays import Array, Arrays, with_prefix
+from stream.geo.area import Area
+from stream.hashing import hash_strings
+from stream.link.linker import Linker
+from stream.link.links import MAX_VENUE_EXTENT_M
+from stream.link.markers import read_markers
+from stream.link.tables import Weights
+from stream.places.catalogue import Catalogue
+from stream.posts.batch import PostBatch
+
+Progress = Callable[[str, float], None]  # the stage, and the share of the whole that is done
+
+_HELD_OUT_SHARE = 0.15
+_MOST_HELD_OUT = 40_000
+_LEAST_HELD_OUT = 100  # with fewer, the default ranking is kept
+_MOST_VALIDATION = 50_000
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    seed: int = 0
+    sbm: SbmSettings = field(default_factory=SbmSettings)
+
+
+class Trained(NamedTuple):
+    arrays: Arrays
+    details: dict[str, Any]
+
+
+def train(
+    catalogue: Catalogue,
+    posts: PostBatch,
+    tips: Tips | None = None,
+    validation: Validation | None = None,
+    settings: TrainSettings | None = None,
+    progress: Progress | None = None,
+) -> Trained:
+    """The same input and seed give the same model, in whatever order the posts come. There may be no posts."""
+    settings, report = settings or TrainSettings(), progress or (lambda stage, done: None)
+    sbm_settings = replace(settings.sbm, seed=settings.seed)
+    report("Indexing places", 0)
+    ground = Ground.of(catalogue, tips)
+    catalogue = ground.catalogue
+    area = Area.around(catalogue.lat, catalogue.lon, catalogue.radius_m)
+
+    report("Labelling posts", 0.1)
+    posts = _in_time_order(posts.where(linkable(area, posts)))
+    marked = read_markers(posts.texts, posts.place_names)
+    towns = towns_named(marked)
+    labelled = label_posts(_cold_linker(ground, towns), catalogue, posts, marked)
+
+    # One BLAS thread, since sums split among threads come out differently on different machines.
+    with threadpool_limits(1), ThreadPoolExecutor(1) as beside:
+        weights = beside.submit(_learn_ranking, ground, towns, labelled, sbm_settings)
+        sbm = fit_sbm(
+            catalogue,
+            labelled.corpus(),
+            ground.tips,
+            sbm_settings,
+            lambda done, total: report("Fitting the sBM", 0.2 + 0.5 * done / total),
+        )
+        report("Learning to rank", 0.7)
+        linker = Linker(build_tables(ground, towns, labelled, sbm), weights.result(), sbm)
+        if validation is not None:
+            report("Calibrating", 0.9)
+            linker = replace(linker, weights=_calibrated(linker, catalogue, area, validation))
+    report("Done", 1)
+
+    parts = {"catalogue": catalogue, "area": area, "sbm": sbm, "linker": linker}
+    arrays = {name: array for key, part in parts.items() for name, array in with_prefix(key, part.to_arrays()).items()}
+    details = {
+        "places": len(catalogue),
+        "tips": len(ground.tips[1]),
+        "posts": len(posts),
+        "labelled_posts": int((labelled.place >= 0).sum()),
+        "validation_posts": len(validation.posts) if validation else 0,
+        "dummy_places": len(sbm.sites.posts) - sbm.place_count,
+        "sweeps": sbm.sweeps,
+        "converged": sbm.converged,
+        "seed": settings.seed,
+    }
+    return Trained(arrays, details)
+
+
+def linkable(area: Area, posts: PostBatch) -> Array:
+    return area.contains(posts.lat, posts.lon) & (posts.extent_m <= MAX_VENUE_EXTENT_M)
+
+
+def _in_time_order(posts: PostBatch) -> PostBatch:
+    return posts.take(_time_order(posts))
+
+
+def _time_order(posts: PostBatch) -> Array:
+    return np.lexsort((hash_strings(posts.ids), posts.time_ms))
+
+
+def _cold_linker(ground: Ground, towns: Array) -> Linker:
+    nothing = Labelled(PostBatch.concat([]), read_markers([], []), np.empty(0, np.int32), np.empty(0, bool))
+    return Linker(build_tables(ground, towns, nothing, None), default_weights(), None)
+
+
+def _learn_ranking(ground: Ground, towns: Array, labelled: Labelled, settings: SbmSettings) -> Weights:
+    """On the latest labelled posts, against a model of the earlier ones: a post must not meet its own words."""
+    related = np.flatnonzero(labelled.place >= 0)
+    size = min(int(len(related) * _HELD_OUT_SHARE), _MOST_HELD_OUT)
+    if size < _LEAST_HELD_OUT:
+        return default_weights()
+    held_out = related[-size:]
+    earlier = labelled.where(~np.isin(np.arange(len(labelled.place)), held_out))
+    sbm = fit_sbm(ground.catalogue, earlier.corpus(), ground.tips, settings)
+    clients = fit_clients(labelled, ground.distance_m(labelled))
+    linker = Linker(build_tables(ground, towns, earlier, sbm, clients), default_weights(), sbm)
+    examples = examples_of(linker, labelled.posts.take(held_out), labelled.place[held_out, None].tolist())
+    return fit_network(linker.weights, examples, settings.seed) if examples.right.any() else linker.weights
+
+
+def _calibrated(linker: Linker, catalogue: Catalogue, area: Area, validation: Validation) -> Weights:
+    order = _time_order(validation.posts)
+    rows = order[linkable(area, validation.posts)[order]][-_MOST_VALIDATION:]
+    row_of = catalogue.row_of
+    right = [[row_of[place] for place in validation.place_ids[row] if place in row_of] for row in rows.tolist()]
+    return calibrate(linker, examples_of(linker, validation.posts.take(rows), right))
