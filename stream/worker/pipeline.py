@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -151,4 +152,10 @@ def _poison(
             yield from _poison(annotator, values, stamps_ms, middle, end)
         elif end > start:
             log.debug("a record broke the scorer", exc_info=True)
+            _report_once(type(error).__name__)
             yield start, Refusal("internal_error", f"{type(error).__name__}: {error}")
+
+
+@cache
+def _report_once(kind: str) -> None:
+    log.error("scoring a record raised %s, which is a bug in geochirp; such records go to the dead-letter topic", kind)

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+from dataclasses import replace
 
 from aiokafka.errors import KafkaError
 
@@ -49,5 +50,6 @@ async def _run(settings: WorkerSettings, models: Models, source: Source, health:
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     worker = Worker(settings, models, source, health)
     backend = KafkaBackend(worker, settings.connection, settings.topics, settings.topics.app_id)
-    with serve(backend, settings.web):
+    with serve(backend, settings.web) as port:
+        log.info("the map, the API and the metrics are at %s", replace(settings.web, port=port).url)
         await worker.run(stop)

@@ -151,7 +151,7 @@ class Worker:
         if self._partitions is None:
             gc.freeze()  # a full collection of all that was imported would pause the stream for 100 ms
             self._unready = None
-            log.info("ready; the map and the API are at %s", self._settings.web.url)
+            log.info("ready")
         if partitions != self._partitions:
             self._partitions = partitions
             held = ", ".join(map(str, partitions)) or "none, as there are more workers than partitions"

@@ -115,11 +115,12 @@ def test_one_worker_from_start_to_stop(broker, topics, model_dir, lines, tmp_pat
         wait_until(lambda: worker.metric("geochirp_model_reload_failures_total"), 60)
         assert f"refused, and {second} stays in use" in worker.log()
 
-        # A month on, only one spot still posts: other cells and old changelog records get tombstones.
+        # Two months on, only one spot still posts: other cells and old changelog records get tombstones.
         spot = orjson.loads(annotated[0].value())
-        later = {"lat": spot["lat"], "lon": spot["lon"], "text": "#later", "created_at": "2024-07-01T12:00:00Z"}
+        later = {"lat": spot["lat"], "lon": spot["lon"], "text": "#later"}
         old_keys = {record.key() for record in read_all(broker.connection, topics.changelog)}
-        send(broker.connection, topics.input, [orjson.dumps(later | {"user_id": f"u{row}"}) for row in range(300)])
+        july = [later | {"created_at": 1_719_835_200 + 30 * row} for row in range(300)]
+        send(broker.connection, topics.input, map(orjson.dumps, july))
 
         def only_the_spot_is_left():
             return {cell: found["posts"] for cell, found in latest(broker, topics.estimates).items() if found["posts"]}
