@@ -20,7 +20,6 @@ from tests.support.kafka import ApacheKafka, free_port
 USER = "worker"
 PASSWORD = "correct-horse, battery=staple"
 KEY_PASSWORD = "open-sesame-7"
-MODES = ["tls", "client-certificate", "plain", "scram-256", "scram-512", "scram-unencrypted"]
 _LISTENERS = {"TLS": "SSL", "MUTUAL": "SSL", "SASL": "SASL_SSL", "CLEAR": "SASL_PLAINTEXT", "ASTRAY": "PLAINTEXT"}
 _LOGIN = "org.apache.kafka.common.security"
 
@@ -75,7 +74,7 @@ class SecuredKafka(ApacheKafka):
         return self.write(f"{name}.pem", issued.cert_chain_pems[0].bytes()), self.write(f"{name}.key", key)
 
     def secured(self, mode):
-        """The right way to connect in one of MODES."""
+        """The right way to connect in each mode."""
         tls = Connection(self.listener("TLS"), ca_file=self.ca_file)
         login = replace(tls, brokers=self.listener("SASL"), sasl_mechanism="PLAIN", username=USER, password=PASSWORD)
         identity = {"cert_file": self.cert_file, "key_file": self.key_file, "key_password": KEY_PASSWORD}

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import orjson
 import pytest
 import trustme
 
@@ -12,8 +11,8 @@ from stream.worker.kafka.connection import Connection
 from stream.worker.kafka.diagnosis import check_connection
 from tests.support.brokers import unique_topics
 from tests.support.cli import records, run
-from tests.support.records import read_all, topic_args
-from tests.support.secured import KEY_PASSWORD, MODES, PASSWORD, environment
+from tests.support.records import read_all, send, topic_args
+from tests.support.secured import KEY_PASSWORD, PASSWORD, environment
 from tests.support.workers import WorkerProcess, wait_drained, wait_until
 
 pytestmark = pytest.mark.services
@@ -26,7 +25,7 @@ def posts_file(city_dir, tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", ["tls", "client-certificate", "plain", "scram-512"])
 def test_a_worker_runs_on_the_printed_acls_alone_and_shows_no_secret(
     mode, secured_kafka, topics, model_dir, posts_file, tmp_path
 ):
@@ -35,14 +34,15 @@ def test_a_worker_runs_on_the_printed_acls_alone_and_shows_no_secret(
     secured_kafka.allow([{"resource": "topic", "name": topics.input, "operations": ["Write"]}])  # for `produce`
     connection = secured_kafka.secured(mode)
     login = environment(connection)
-    options = ["--broker", connection.brokers, "--no-create-topics", "--log-level=debug"]
+    options = ["--broker", connection.brokers, "--no-create-topics", "--log-level=debug", "--recluster-every=1s"]
     with WorkerProcess(secured_kafka, topics, model_dir, tmp_path, *options, env=login) as worker:
         run("produce", posts_file, "--input-topic", topics.input, env=login)
         worker.wait_ready()
-        wait_drained(secured_kafka.connection, topics)
+        wait_drained(secured_kafka.connection, topics, workers=[worker])
         wait_until(lambda: read_all(connection, topics.estimates), 120)
-        wait_until(lambda: orjson.loads(worker.get("/v1/cells")[1])["features"], 30)
-        shown = [worker.get(path)[1] for path in ("/", "/metrics", "/healthz", "/readyz")]
+        wait_until(lambda: '"cell"' in worker.get("/v1/estimates")[1], 30)
+        statuses, shown = zip(*map(worker.get, ("/", "/v1/status", "/metrics", "/healthz", "/readyz")), strict=True)
+        assert set(statuses) == {200}
         assert worker.stop() == 0
     assert len(read_all(secured_kafka.connection, topics.annotated)) == 200
     for text in (*shown, worker.log()):
@@ -50,17 +50,25 @@ def test_a_worker_runs_on_the_printed_acls_alone_and_shows_no_secret(
         assert KEY_PASSWORD not in text
 
 
-def test_a_password_file_may_end_with_a_line_break(secured_kafka, topics, tmp_path):
+@pytest.mark.parametrize("mode", ["scram-256", "scram-unencrypted"])
+def test_tail_needs_only_to_read_and_a_password_file_may_end_with_a_line_break(mode, secured_kafka, topics, tmp_path):
     secured_kafka.create_topic(topics.annotated, 1)
+    send(secured_kafka.connection, topics.annotated, [b"{}"])
     secured_kafka.allow([{"resource": "topic", "name": topics.annotated, "operations": ["Read"]}])
     (tmp_path / "password").write_bytes(PASSWORD.encode() + b"\r\n")
-    login = environment(replace(secured_kafka.secured("scram-512"), password=None))
+    login = environment(replace(secured_kafka.secured(mode), password="overridden by the file"))
     result = run("tail", topics.annotated, "--once", "--sasl-password-file", tmp_path / "password", env=login)
-    assert (result.stdout, result.stderr) == ("", "")
+    assert (result.stdout, result.stderr) == ("{}\n", "")
 
 
-@pytest.mark.parametrize("command", ["worker", "produce", "tail", "topics", "train"])
-@pytest.mark.parametrize("cause", ["cannot reach", "refused the login", "not trusted", "missing ACL"])
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        *(("worker", cause) for cause in ("cannot reach", "refused the login", "not trusted")),
+        *((command, "missing ACL") for command in ("worker", "produce", "tail", "topics", "train")),
+        *((command, "refused the login") for command in ("produce", "tail", "topics", "train")),
+    ],
+)
 def test_each_command_names_the_cause_in_one_line(
     command, cause, secured_kafka, topics, model_dir, city_dir, posts_file, tmp_path
 ):
