@@ -20,6 +20,7 @@ import yaml
 from playwright.sync_api import expect
 
 from geochirp.cli.worker import command as worker_command
+from tests.support.brokers import unique_topics
 from tests.support.browser import chromium, wait_for_cells
 from tests.support.kafka import free_port
 from tests.support.records import send
@@ -51,14 +52,14 @@ def running(command, **settings):
 
 @pytest.fixture(scope="module")
 def stack(services, apache_kafka, tmp_path_factory):
-    data = tmp_path_factory.mktemp("data")
+    data, topics = tmp_path_factory.mktemp("data"), unique_topics(6)
     environment = os.environ | {
         "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
         "GEOCHIRP_BROKER": apache_kafka.address,
-        "GEOCHIRP_APP_ID": "stack",
+        "GEOCHIRP_APP_ID": topics.app_id,
     }
     for topic in ("input", "annotated", "dead", "estimates", "communities"):
-        environment[f"GEOCHIRP_{topic.upper()}_TOPIC"] = f"stack.{topic}"
+        environment[f"GEOCHIRP_{topic.upper()}_TOPIC"] = getattr(topics, topic)
     inside = {"cwd": data, "env": environment}
     ports = {"worker-1": free_port(), "worker-2": free_port()}
 
@@ -121,7 +122,7 @@ def test_every_dashboard_query_returns_data(stack, apache_kafka):
     waiting = {each.replace("$job", "geochirp").replace("$__rate_interval", "1m") for each in queries}
     assert len(waiting) > 30
     wait_until(lambda: len(stack.query("up == 1")) == 2)
-    send(apache_kafka.connection, "stack.input", [b"not a post"])
+    send(apache_kafka.connection, stack.inside["env"]["GEOCHIRP_INPUT_TOPIC"], [b"not a post"])
 
     def all_answered():
         waiting.difference_update([each for each in waiting if stack.query(each)])

@@ -17,18 +17,6 @@ export class Cells {
     this.hearts = this.#findHearts();
   }
 
-  /** The row of the cell under a point, or -1. */
-  at({ lat, lng }) {
-    const [x, y] = [worldX(lng), worldY(lat)];
-    let [best, nearest] = [-1, 1.1];
-    for (let row = 0; row < this.count; row++) {
-      const east = this.x[row] - x;
-      const distance = Math.hypot(east - Math.round(east), this.y[row] - y) / this.radius[row];
-      if (distance < nearest) [best, nearest] = [row, distance];
-    }
-    return best;
-  }
-
   /** For each community, the row of the cell nearest to the middle of its busy part. */
   #findHearts() {
     const sums = new Map();

@@ -51,10 +51,11 @@ export class Details {
     this.#onTag(null);
   }
 
-  showCell(cell) {
+  /** The cell that holds a point. */
+  showCell({ lat, lon }) {
     return this.#show(async () => {
-      const [feature] = (await get("estimates", { cell, top: 5, format: "geojson" })).features;
-      if (!feature) return { content: heading("A quiet area", "It has left the window.") };
+      const [feature] = (await get("estimates", { lat, lon, top: 5, format: "geojson" })).features;
+      if (!feature) return { content: heading("A quiet area", "No post in the window has a tag here, or next to here.") };
       const [estimate, mark] = [feature.properties, L.geoJSON(feature, { style: CHOSEN, interactive: false })];
       const seen = estimate.posts ? `${counted(estimate.posts, "tagged post")}, ${counted(estimate.users, "user")}` : "No posts with a tag; estimated from its surroundings";
       const rankings = RANKINGS.flatMap(([key, title, meaning, measure]) => {
@@ -98,7 +99,7 @@ export class Details {
         name: await nameOf(cell),
         value: cell.p,
         figure: percent(cell.p),
-        onclick: () => this.showCell(cell.cell),
+        onclick: () => this.showCell(cell),
       })));
       const summary = cells.length ? `Among the top tags of ${truncated ? "over " : ""}${counted(cells.length, "area")}` : "No area has it among its top tags.";
       const content = [...heading(`#${tag}`, summary), ...(rows.length ? [subheading("Where it lives", "share of the area’s tags"), list(bars(rows), "var(--area)", "")] : [])];

@@ -39,15 +39,12 @@ async function start(status) {
 }
 
 function listen(map, ground, details) {
-  function choose(point) {
-    const pixel = map.latLngToContainerPoint(point);
-    const place = ground.busiest.find(({ lat, lon }) => map.latLngToContainerPoint([lat, lon]).distanceTo(pixel) < 7);
-    const row = ground.cells.at(point);
+  const showCell = (point) => details.showCell({ lat: Math.max(-90, Math.min(point.lat, 90)), lon: point.wrap().lng });
+  map.on("click", ({ latlng, containerPoint }) => {
+    const place = ground.busiest.find(({ lat, lon }) => map.latLngToContainerPoint([lat, lon]).distanceTo(containerPoint) < 7);
     if (place) details.showPlace(place.id);
-    else if (row >= 0) details.showCell(ground.cells.cell[row]);
-    else details.close();
-  }
-  map.on("click", ({ latlng }) => choose(latlng));
+    else showCell(latlng);
+  });
   byId("search").onsubmit = (event) => {
     event.preventDefault();
     const text = byId("tag").value.trim();
@@ -56,7 +53,7 @@ function listen(map, ground, details) {
   };
   document.addEventListener("keydown", (event) => {
     if (event.key === "Escape") details.close();
-    if (event.key === "Enter" && event.target === map.getContainer()) choose(map.getCenter());
+    if (event.key === "Enter" && event.target === map.getContainer()) showCell(map.getCenter());
     if (event.key === "/" && !event.target.matches("input")) {
       event.preventDefault();
       byId("tag").select();

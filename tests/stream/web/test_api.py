@@ -12,13 +12,12 @@ import jsonschema
 import pytest
 import shapely
 
-from stream.worker.kafka.topics import Topics
+from tests.support.brokers import unique_topics
 from tests.support.cli import records, run
 from tests.support.records import read_all, send
 from tests.support.workers import WorkerProcess, wait_drained, wait_until
 
-NAMES = ("input", "annotated", "dead", "estimates", "communities")
-TOPICS = Topics("api", **{name: f"api.{name}" for name in NAMES}, partitions=4)
+TOPICS = unique_topics(4)
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from datetime import datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -82,19 +83,7 @@ def test_posts_arrive_and_are_joined_to_their_places(page):
     expect(page.locator("#details .chip")).to_have_count(10)
 
 
-def test_a_click_shows_the_cell_under_it(page):
-    """Opening a place puts it at the centre of the map."""
-    with page.expect_response(re.compile("/v1/places/")) as opened:
-        page.locator("#busiest button").first.click()
-    place = opened.value.json()
-    expect(page.locator("#details h2")).to_have_text(place["name"])
-    with page.expect_response(re.compile("/v1/estimates")) as asked:
-        page.locator("#map").press("Enter")
-    (under_place,) = api(page, f"estimates?lat={place['lat']}&lon={place['lon']}")["cells"]
-    assert asked.value.json()["features"][0]["id"] == under_place["cell"]
-
-    page.reload()
-    wait_for_cells(page)
+def test_a_click_shows_a_cells_tags_and_enter_opens_the_same_one_at_the_centre(page):
     with page.expect_response(re.compile("/v1/estimates")) as asked:
         page.locator("#map").click()
     shown = asked.value.json()["features"][0]["properties"]
@@ -103,6 +92,11 @@ def test_a_click_shows_the_cell_under_it(page):
         names = page.locator("#details ol").nth(index).locator(".name").all_text_contents()
         assert names == [f"#{entry['tag']}" for entry in shown[ranking]]
     assert shown["tags"]
+
+    page.keyboard.press("Escape")
+    with page.expect_response(re.compile("/v1/estimates")) as asked:
+        page.locator("#map").press("Enter")
+    assert asked.value.json()["features"][0]["id"] == shown["cell"]
 
 
 def test_a_search_by_keyboard_shows_where_a_tag_lives(page):
@@ -124,15 +118,18 @@ def test_a_search_by_keyboard_shows_where_a_tag_lives(page):
 def test_markup_in_a_post_is_shown_as_text(page, demo):
     place = api(page, "places")["places"][0]
     window = api(page, "status")["window"]
-    post = {"lat": place["lat"], "lon": place["lon"], "text": f"at {place['name']} {MARKUP} #inert"}
-    post["created_at"] = window["end"]  # the newest at its place for a while, once the window reaches it
+    post = {"lat": place["lat"], "lon": place["lon"], "text": f"{MARKUP} #inert @ {place['name']}"}
+    post["created_at"] = (datetime.fromisoformat(window["end"]) - timedelta(seconds=1)).isoformat()
     with page.expect_response(re.compile("/v1/stream.*tag=inert")):
         page.locator("#tag").fill("inert")
         page.keyboard.press("Enter")
     send(demo.kafka, "tweets", [json.dumps(post)])
     expect(page.locator("#feed .text")).to_have_text(post["text"])
+    wait_until(
+        lambda: post["text"] in [each["text"] for each in api(page, f"places/{place['id']}")["recent_posts"]], 60
+    )
     page.locator("#feed button.verdict").click()
-    expect(page.locator("#details .text").first).to_have_text(post["text"])
+    expect(page.locator("#details .text")).to_contain_text([post["text"]])
     assert page.locator(".post img, .post script").count() == 0
     assert page.evaluate("window.ran") is None
 
