@@ -71,5 +71,5 @@ def _features(starts: Array, words: Array, size: int, extra: Array | sparse.csr_
     posts = len(starts) - 1
     bags = count_pairs(np.repeat(np.arange(posts), np.diff(starts)), words, (posts, max(size, 1)))
     joined = sparse.hstack((normalize(bags), sparse.csr_array(extra)), format="csr")
-    joined.indices, joined.indptr = sparse.safely_cast_index_arrays(joined)  # liblinear takes only int32
+    joined.indices, joined.indptr = joined.indices.astype(np.int32), joined.indptr.astype(np.int32)  # for liblinear
     return joined

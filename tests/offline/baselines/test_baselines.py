@@ -88,3 +88,17 @@ def test_classifiers_read_words_and_class_r_reads_regions_too(task):
         assert np.sign(margins).tolist() == [1, -1]
     here, away = (list(classifiers.by_words_and_regions(task, ask(task, [""], lat=lat), 0)) for lat in (48, 48.02))
     assert all(near[1] > far[1] for near, far in zip(here, away, strict=True))
+
+
+@pytest.mark.parametrize(("column", "value"), [("users", 0), ("place", -1), ("counted", False)])
+def test_every_part_answers_when_training_has_no_users_no_places_or_no_words(task, column, value):
+    task = replace(task, corpus=replace(task.corpus, **{column: np.full_like(getattr(task.corpus, column), value)}))
+    queries = ask(task, ["Luigi"], users=["u1"], lon=10.9996)
+    for rankings in (
+        rankers.within_radius(task, queries),
+        rankers.by_distance_and_words(task, queries),
+        rankers.by_learning(task, queries, 0),
+        w4.by_topics(task, queries, 0),
+    ):
+        assert firsts(rankings) == [0]
+    assert all(np.isfinite(margins) for _, margins in classifiers.by_words_and_regions(task, queries, 0))
