@@ -1,6 +1,5 @@
 """Options and the closing summary of the commands that read files or write records."""
 
-import functools
 from collections.abc import Callable
 from datetime import UTC, tzinfo
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import click
 
+from geochirp.cli.connecting import gathered
 from geochirp.cli.options import option
 from stream.files.options import ReadOptions
 from stream.tally import Tally
@@ -18,42 +18,39 @@ INPUT_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=
 
 posts_argument = click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=INPUT_FILE)
 
-_READING = (
-    option(
-        "--since", metavar="TIME", help="Use only posts from this time on, such as 2015-04-30 or 2015-04-30T14:00Z."
+_READING = {
+    "since": option("--since", metavar="TIME", help="Use only posts from this time on, such as 2015-04-30T14:00Z."),
+    "until": option("--until", metavar="TIME", help="Use only posts before this time."),
+    "timezone": option(
+        "--timezone", metavar="ZONE", default="UTC", help="Zone of times with no offset: America/New_York, +02:00."
     ),
-    option("--until", metavar="TIME", help="Use only posts before this time."),
-    option("--timezone", metavar="ZONE", default="UTC", help="Zone of times with no offset: America/New_York, +02:00."),
-    option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date such as 04/05/2015."),
-    click.option(
+    "date_order": option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date like 04/05/2015."),
+    "column": click.option(
         "--column",
-        "columns",
         metavar="FIELD=NAME",
         multiple=True,
         help="The column that holds a field, as in text=Message or places.name=Title. An empty NAME ignores the field.",
     ),
-    option("--encoding", metavar="NAME", help="Encoding of text files that are not UTF-8, such as cp1252 or utf-16."),
-)
+    "encoding": option("--encoding", metavar="NAME", help="Of text files that are not UTF-8: cp1252, utf-16."),
+}
 
 
-def reading_options(command: Command) -> Command:
-    """Add the options that say how to read files, and pass them as `read_options`."""
+def _read_options(
+    since: str | None,
+    until: str | None,
+    timezone: str,
+    date_order: str | None,
+    column: tuple[str, ...],
+    encoding: str | None,
+) -> ReadOptions:
+    zone = _timezone(timezone)
+    since_ms, until_ms = _time_ms("--since", since, zone, date_order), _time_ms("--until", until, zone, date_order)
+    if since_ms is not None and until_ms is not None and since_ms >= until_ms:
+        raise click.BadParameter("it must be later than --since", param_hint="--until")
+    return ReadOptions(since_ms, until_ms, zone, date_order, _columns(column), _encoding(encoding))
 
-    @functools.wraps(command)
-    def with_options(*args: Any, **given: Any) -> Any:
-        zone, order = _timezone(given.pop("timezone")), given.pop("date_order")
-        since, until = (_time_ms(f"--{name}", given.pop(name), zone, order) for name in ("since", "until"))
-        if since is not None and until is not None and since >= until:
-            raise click.BadParameter("it must be later than --since", param_hint="--until")
-        options = ReadOptions(
-            since, until, zone, order, _columns(given.pop("columns")), _encoding(given.pop("encoding"))
-        )
-        return command(*args, read_options=options, **given)
 
-    decorated: Command = with_options
-    for add in reversed(_READING):
-        decorated = add(decorated)
-    return decorated
+reading_options = gathered("read_options", _read_options, _READING)
 
 
 def output_options(command: Command) -> Command:
