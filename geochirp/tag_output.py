@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import shapely
+
 from geochirp.output import Schema, open_writer
 from geochirp.output.writers import JsonLinesWriter
 from stream.geo.outline import cell_outline
@@ -35,7 +37,9 @@ def open_tag_writer(path: Path | None, format: str | None, by: str, rank: str) -
     def geometry(record: Mapping[str, Any]) -> dict[str, Any]:
         if by == "cell":
             return {"type": "Polygon", "coordinates": [cell_outline(record["cell"])]}
-        return {"type": "MultiPolygon", "coordinates": [[cell_outline(cell)] for cell in members[record["community"]]]}
+        hexagons = [shapely.Polygon(cell_outline(cell)) for cell in members[record["community"]]]
+        whole = shapely.union_all(shapely.make_valid(hexagons), grid_size=1e-7)
+        return dict(shapely.geometry.mapping(whole))
 
     schema = {**(cell_schema(rank) if by == "cell" else COMMUNITY_SCHEMA), "top_tag": str, "top_tags": str}
     with open_writer(path, format, schema, geometry) as writer:

@@ -11,8 +11,6 @@ from stream.tags.features import pair_features
 from stream.tags.sparse import values_at
 from stream.tags.uses import scramble
 
-FIT_SHARE = 2 / 3  # of a window's uses, the earliest; the rest are held out
-
 _SAMPLE_PAIRS = 60_000  # early and late together
 _PATCH_CELLS = 256
 _CELL_CAP_USES = 50  # a cell's say in the fit levels off here, so that the busiest do not decide for all
@@ -22,21 +20,18 @@ _BOUND = 5.0
 _SCOPE = {OWN: 0, CLOSE: 1, WIDE: 1}  # which row of the weights a part takes
 
 
-def fit_weights(blend: Blend, late: Counts) -> tuple[Weights, Weights]:
-    """Weights for cells that have posts, and for cells that have none.
+def fit_weights(blend: Blend, late: Counts) -> list[Array]:
+    """Flat weights for cells that have posts, and for cells that have none.
 
     Beside a cell's own tags, the other parts need only fill the gaps; for an empty cell they must say everything.
     So the second fit takes each cell's own tags away.
     """
     start = np.zeros(Weights.SIZE)
     if not len(late.tags):
-        return Weights.of(start), Weights.of(start)
+        return [start, start]
     loss, bounds = HeldOutLoss(blend, late), [(-_BOUND, _BOUND)] * len(start)
-    with_own, without = (
-        minimize(loss, start, (use_own,), jac=True, bounds=bounds, options={"maxiter": _ITERATIONS})
-        for use_own in (True, False)
-    )
-    return Weights.of(with_own.x), Weights.of(without.x)
+    options = {"maxiter": _ITERATIONS}
+    return [minimize(loss, start, (use_own,), jac=True, bounds=bounds, options=options).x for use_own in (True, False)]
 
 
 class HeldOutLoss:
