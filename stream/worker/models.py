@@ -54,7 +54,7 @@ class Models:
 
     def _load(self, version: str) -> Annotator:
         model = load_model(self._settings.model_dir, version)
-        model.warm()
+        model.warm(self._settings.link)
         return Annotator(model, self._settings.link, self._area, self._settings.resolution)
 
     def _use(self, annotator: Annotator) -> None:

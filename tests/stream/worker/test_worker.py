@@ -108,6 +108,8 @@ def test_one_worker_from_start_to_stop(broker, topics, model_dir, lines, tmp_pat
         # A new model is taken up, a broken one is refused, and a rollback is followed.
         second = republish(models)
         wait_until(lambda: worker.metric("geochirp_model_info", version=second), 60)
+        process = psutil.Process(worker.process.pid)
+        wait_until(lambda: not any(f"/{first}/" in mapping.path for mapping in process.memory_maps()), 10)
         worker.process.send_signal(signal.SIGSTOP)
         broken = republish(models)
         next((models / "versions" / broken).glob("*.npy")).write_bytes(b"damaged")
@@ -136,7 +138,6 @@ def test_one_worker_from_start_to_stop(broker, topics, model_dir, lines, tmp_pat
         wait_until(lambda: worker.metric("geochirp_model_info", version=first), 60)
 
         # It listens on its one loopback port. SIGTERM commits what is done, and leaves no process behind.
-        process = psutil.Process(worker.process.pid)
         listening = [link.laddr for link in process.net_connections() if link.status == psutil.CONN_LISTEN]
         assert listening == [("127.0.0.1", worker.port)] and worker.get("/healthz")[0] == 200
         children, done = process.children(), worker.metric("geochirp_records_total")
