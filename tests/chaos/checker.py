@@ -25,6 +25,7 @@ class Checker(threading.Thread):
     def __init__(self, connection, topics, sent):
         super().__init__(daemon=True)
         settings = {"group.id": "checker", "enable.auto.commit": False, "reconnect.backoff.max.ms": 1000}
+        settings |= {"fetch.min.bytes": 2**20, "fetch.wait.max.ms": 300}  # fewer requests for the brokers
         self._consumer = Consumer(connection.librdkafka_settings() | settings)
         self._topics, self._sent = topics, sent
         self._stopping = threading.Event()
@@ -122,7 +123,7 @@ def repeated_seconds(repeats):
 
 
 def _covered(times):
-    """The feed sends ten times a second, so a longer gap lies between two separate stretches."""
+    """The feed sends several times a second, so a longer gap lies between two separate stretches."""
     return TICK_S + sum(later - earlier for earlier, later in pairwise(times) if later - earlier < 1)
 
 

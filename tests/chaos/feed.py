@@ -17,7 +17,7 @@ HOUR_MS = 3_600_000
 WINDOW_MS = 24 * HOUR_MS
 TAGS = [f"tag{number}" for number in range(20)]
 NUMBER_HEADER = "n"
-TICK_S = 0.1
+TICK_S = 0.25
 _START_MS = 1_341_100_800_000  # July 2012
 _CHATTER = ["so", "good", "back", "at", "today", "with", "friends", "queue", "café", "tired", "again", "🙂"]
 
@@ -46,7 +46,8 @@ class Feed(threading.Thread):
         self._producer = open_producer(
             connection,
             compression_type="lz4",
-            linger_ms=20,
+            linger_ms=100,
+            delivery_report_only_error=True,
             delivery_timeout_ms=0,
             queue_buffering_max_messages=0,
             reconnect_backoff_max_ms=1000,

@@ -1,7 +1,7 @@
 """The brokers and workers under test, with the supervisor that a deployment would have."""
 
+import re
 import time
-from contextlib import suppress
 
 from tests.chaos.feed import RESOLUTION, TAGS
 from tests.support.workers import WorkerProcess
@@ -64,7 +64,7 @@ class Rig:
                 raise TimeoutError(f"waited {PATIENCE_S} s for {what}; the logs are in {self._directory}")
             self._restart_the_fallen()
             self._feed.held = self._checker.backlog > self.plan.rate * MOST_BACKLOG_S
-            time.sleep(0.2)
+            time.sleep(0.4)
         return result
 
     def wait_for_flow(self):
@@ -92,6 +92,5 @@ class Rig:
 
 def gauge(worker, name):
     """Zero while the worker is not answering."""
-    with suppress(OSError):
-        return worker.metric(f"geochirp_{name}") or 0
-    return 0
+    sample = re.search(rf"^geochirp_{name} (.+)$", worker.get("/metrics")[1], re.MULTILINE)
+    return float(sample[1]) if sample else 0

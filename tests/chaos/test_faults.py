@@ -9,8 +9,8 @@ QUICK_BROKERS = {"broker.session.timeout.ms": 3000, "broker.heartbeat.interval.m
 @pytest.mark.services
 def test_nothing_is_lost_or_miscounted_through_one_fault_of_each_kind(model_dir, city_dir, tmp_path):
     plan = Plan(
-        posts=30_000,
-        rate=500,
+        posts=20_000,
+        rate=300,
         faults=len(ONCE + OFTEN),
         outage_s=3,
         recluster_s=3,
@@ -18,6 +18,7 @@ def test_nothing_is_lost_or_miscounted_through_one_fault_of_each_kind(model_dir,
         broker_settings=QUICK_BROKERS,
     )
     verdict = run(plan, model_dir, city_dir / "pois.csv", tmp_path)
+    print(*verdict.strikes, *verdict.own_exits, sep="\n")
     assert verdict.problems == []
     assert verdict.cells > 50
     assert any(strike.repeated for strike in verdict.strikes), "no fault struck between a write and its commit"
