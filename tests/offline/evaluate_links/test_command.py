@@ -25,12 +25,13 @@ def scores(town):
     return {record["method"]: record for record in records(evaluate(town, "--labels", "labels.csv", "--json"))}
 
 
-def test_every_method_is_scored_and_those_that_read_beat_the_nearest_place(scores):
+def test_every_method_is_scored_and_those_that_read_names_beat_the_nearest_place(scores):
     assert tuple(scores) == METHODS
     for method, record in scores.items():
         assert record["f1"]["low"] < record["f1"]["value"] < record["f1"]["high"]
         assert record["f1"]["value"] <= record["r_f1"]["value"]
-        assert method == "nearest" or record["top_1"]["value"] > scores["nearest"]["top_1"]["value"]
+        if method != "nearest" and "W4" not in method:  # W4 ties no word to a place
+            assert record["top_1"]["value"] > scores["nearest"]["top_1"]["value"]
     assert max(scores, key=lambda method: scores[method]["f1"]["value"]) == "default"
 
 
