@@ -47,7 +47,7 @@ def join_worker(rig, draw, flow):
     rig.add_worker()
     rig.wait_for_fair_shares()
     rig.stop(leaving)
-    flow()
+    flow(from_now=True)
 
 
 def kill_leader(rig, draw, flow):

@@ -18,7 +18,6 @@ def test_nothing_is_lost_or_miscounted_through_one_fault_of_each_kind(model_dir,
         broker_settings=QUICK_BROKERS,
     )
     verdict = run(plan, model_dir, city_dir / "pois.csv", tmp_path)
-    print(*verdict.strikes, *verdict.own_exits, sep="\n")
     assert verdict.problems == []
     assert verdict.cells > 50
     assert any(strike.repeated for strike in verdict.strikes), "no fault struck between a write and its commit"
