@@ -18,8 +18,7 @@ from stream.errors import GeochirpError
 from stream.files.options import ReadOptions
 from stream.geo.area import Area
 from stream.link.links import MAX_VENUE_EXTENT_M
-from stream.link.model import Model, load_model
-from stream.link.store import publish
+from stream.link.store import StoredModel, open_version, publish
 from stream.places.catalogue import Catalogue
 from stream.places.read import read_catalogue, read_tips
 from stream.posts.batch import PostBatch
@@ -72,11 +71,11 @@ def train_and_publish(inputs: Inputs, settings: TrainSettings, directory: Path, 
     with _progress_bar() as progress:
         arrays, details = train(*inputs, settings, progress)
     if inputs.validation:
-        new = score(Model(arrays), inputs.validation)
+        new = score(arrays, inputs.validation)
         details["validation_f1"] = round(new.f1, 4)
         click.echo(f"F1 is {new.f1:.3f} on the validation posts, which also tuned the model.", err=True)
         if not force and (current := _current(directory)):
-            old = score(current, inputs.validation)
+            old = score(current.arrays, inputs.validation)
             if new.is_clearly_worse_than(old):
                 raise GeochirpError(
                     f"the new model is clearly worse than version {current.version}, which stays in use "
@@ -123,10 +122,10 @@ def _labelled(
     return Validation(posts, place_ids)
 
 
-def _current(directory: Path) -> Model | None:
+def _current(directory: Path) -> StoredModel | None:
     """None if there is none, or if it is too damaged to be worth keeping."""
     try:
-        return load_model(directory)
+        return open_version(directory)
     except GeochirpError:
         return None
 

@@ -14,7 +14,7 @@ from offline.link.defaults import default_weights
 from offline.link.names import towns_named
 from offline.link.network import fit_network
 from offline.link.tables import Ground, build_tables
-from offline.link.validation import Validation, examples_of
+from offline.link.validation import Validation, examples_of, remember
 from offline.sbm.corpus import Tips
 from offline.sbm.fit import fit_sbm
 from offline.sbm.settings import SbmSettings
@@ -25,9 +25,11 @@ from stream.hashing import hash_strings
 from stream.link.linker import Linker
 from stream.link.links import MAX_VENUE_EXTENT_M
 from stream.link.markers import read_markers
+from stream.link.model import Model
 from stream.link.tables import Weights
 from stream.places.catalogue import Catalogue
 from stream.posts.batch import PostBatch
+from stream.sbm.frozen import FrozenSbm
 
 Progress = Callable[[str, float], None]  # the stage, and the share of the whole that is done
 
@@ -82,13 +84,17 @@ def train(
         )
         report("Learning to rank", 0.7)
         linker = Linker(build_tables(ground, towns, labelled, sbm), weights.result(), sbm)
+        fixed = _arrays_of(catalogue=catalogue, area=area, sbm=sbm)
         if validation is not None:
-            report("Calibrating", 0.9)
-            linker = replace(linker, weights=_calibrated(linker, catalogue, area, validation))
+            report("Calibrating", 0.85)
+            checked, right = _usable(validation, area, catalogue)
+            linker = replace(linker, weights=calibrate(linker, examples_of(linker, checked, right)))
+            fixed |= remember(Model(fixed | _arrays_of(linker=linker)), checked)
+            history = _with_validation(labelled, checked, right)
+            tables = build_tables(ground, towns, history, sbm, linker.tables.clients, linker.tables.words)
+            linker = replace(linker, tables=tables)
     report("Done", 1)
 
-    parts = {"catalogue": catalogue, "area": area, "sbm": sbm, "linker": linker}
-    arrays = {name: array for key, part in parts.items() for name, array in with_prefix(key, part.to_arrays()).items()}
     details = {
         "places": len(catalogue),
         "tips": len(ground.tips[1]),
@@ -100,7 +106,7 @@ def train(
         "converged": sbm.converged,
         "seed": settings.seed,
     }
-    return Trained(arrays, details)
+    return Trained(fixed | _arrays_of(linker=linker), details)
 
 
 def linkable(area: Area, posts: PostBatch) -> Array:
@@ -135,9 +141,25 @@ def _learn_ranking(ground: Ground, towns: Array, labelled: Labelled, settings: S
     return fit_network(linker.weights, examples, settings.seed) if examples.right.any() else linker.weights
 
 
-def _calibrated(linker: Linker, catalogue: Catalogue, area: Area, validation: Validation) -> Weights:
+def _usable(validation: Validation, area: Area, catalogue: Catalogue) -> tuple[PostBatch, list[list[int]]]:
+    """The latest posts that could be linked, in time order, and the rows that are right for each."""
     order = _time_order(validation.posts)
     rows = order[linkable(area, validation.posts)[order]][-_MOST_VALIDATION:]
     row_of = catalogue.row_of
-    right = [[row_of[place] for place in validation.place_ids[row] if place in row_of] for row in rows.tolist()]
-    return calibrate(linker, examples_of(linker, validation.posts.take(rows), right))
+    right = [sorted(row_of[place] for place in validation.place_ids[row] if place in row_of) for row in rows.tolist()]
+    return validation.posts.take(rows), right
+
+
+def _with_validation(labelled: Labelled, posts: PostBatch, right: list[list[int]]) -> Labelled:
+    """Validation posts are often the newest, and so the best guide to who goes where now. The sBM never sees them."""
+    place = np.array([rows[0] if rows else -1 for rows in right], np.int32)
+    new = (place >= 0) & ~np.isin(hash_strings(posts.ids), hash_strings(labelled.posts.ids))
+    joined = PostBatch.concat([labelled.posts, posts.where(new)])
+    order = _time_order(joined)
+    joined = joined.take(order)
+    places, given = np.r_[labelled.place, place[new]], np.r_[labelled.given, new[new]]
+    return Labelled(joined, read_markers(joined.texts, joined.place_names), places[order], given[order])
+
+
+def _arrays_of(**parts: Catalogue | Area | FrozenSbm | Linker) -> Arrays:
+    return {name: array for key, part in parts.items() for name, array in with_prefix(key, part.to_arrays()).items()}

@@ -18,7 +18,7 @@ def linking_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @option(
         "--min-confidence",
         type=click.FloatRange(0, 1),
-        help="Link only at this confidence or above.  [default: 0.4; other methods have their own rule]",
+        help="Link only at this confidence or above.  [default: 0.5 with a place tag, else 0.3]",
     )
     @option("--explain", is_flag=True, help="Add what each kind of evidence contributed.")
     @wraps(command)

@@ -9,8 +9,9 @@ from stream.arrays import Array
 from stream.link import features as f
 from stream.link.tables import Weights, frozen
 
-_UNITS = 16
-_STEPS = 900
+_UNITS = 24
+_MOST_STEPS = 2000
+_PASSES = 30
 _POSTS_A_STEP = 256
 _LEARNING_RATE = 0.02
 _PRIOR_POSTS = 60.0  # the pull of the default weights, in posts' worth
@@ -56,7 +57,8 @@ def fit_network(start: Weights, examples: Examples, seed: int) -> Weights:
     pull = np.float32(_PRIOR_POSTS / len(inputs))
     momenta, squares = ([np.zeros_like(part) for part in parameters] for _ in range(2))
 
-    for step in range(1, _STEPS + 1):
+    steps = min(_MOST_STEPS, 200 + _PASSES * len(inputs) // _POSTS_A_STEP)
+    for step in range(1, steps + 1):
         rows = rng.integers(len(inputs), size=min(_POSTS_A_STEP, len(inputs)))
         flat = inputs[rows].reshape(-1, inputs.shape[2])
         sums = flat @ hidden.T
@@ -69,7 +71,7 @@ def fit_network(start: Weights, examples: Examples, seed: int) -> Weights:
             slope @ units + pull / 50 * output,
             slope @ flat + pull * (direct - anchor),
         ]
-        rate = _LEARNING_RATE * (1 - step / (_STEPS + 1))
+        rate = _LEARNING_RATE * (1 - step / (steps + 1))
         for part, gradient, momentum, square in zip(parameters, gradients, momenta, squares, strict=True):
             momentum += 0.1 * (gradient - momentum)
             square += 0.01 * (gradient * gradient - square)

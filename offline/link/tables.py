@@ -6,7 +6,7 @@ import numpy as np
 
 from offline.link.categories import Categories, categorise
 from offline.link.clients import fit_clients, pin_visits
-from offline.link.history import Visits, fit_hours, fit_users, fit_words
+from offline.link.history import Visits, fit_hours, fit_users, fit_words, no_words
 from offline.link.names import Spelling
 from offline.link.postings import summed_postings
 from offline.link.tiling import Tiling, tile_catalogue
@@ -17,7 +17,7 @@ from stream.geo.distance import haversine_m
 from stream.hashing import hash_strings
 from stream.link.reading import client_rows, posting_style
 from stream.link.shortlist import NAMED_REACH_M
-from stream.link.tables import Clients, Places, Tables, frozen
+from stream.link.tables import Clients, Places, Tables, Words, frozen
 from stream.places.catalogue import Catalogue
 from stream.posts.tokens import Tokens, tokenize
 from stream.sbm.frozen import FrozenSbm
@@ -34,6 +34,7 @@ class Ground:
     tiling: Tiling
     tips: Tips
     tip_tokens: Tokens
+    category_tokens: Tokens
     spelling: Spelling
     categories: Categories
 
@@ -43,7 +44,8 @@ class Ground:
         rows, texts = tips or (np.empty(0, np.int32), [])
         spelling = Spelling.of(tiling.catalogue)
         categories = categorise(tiling.catalogue, spelling.last_word)
-        return cls(tiling, (tiling.new_row[rows], texts), tokenize(texts), spelling, categories)
+        tokens = tokenize(texts), tokenize(tiling.catalogue.categories.tolist())
+        return cls(tiling, (tiling.new_row[rows], texts), *tokens, spelling, categories)
 
     @property
     def catalogue(self) -> Catalogue:
@@ -56,26 +58,28 @@ class Ground:
 
 
 def build_tables(
-    ground: Ground, towns: Array, history: Labelled, sbm: FrozenSbm | None, clients: Clients | None = None
+    ground: Ground,
+    towns: Array,
+    history: Labelled,
+    sbm: FrozenSbm | None,
+    clients: Clients | None = None,
+    words: Words | None = None,
 ) -> Tables:
-    """`clients` may come from more posts than `history` holds, since it says nothing of any one place."""
-    distance_m, visits, category = ground.distance_m(history), Visits.of(history), ground.categories.number
+    """`clients` and the topics of `words` may be lent by other tables, since they say nothing of any one place."""
+    distance_m, visits, count = ground.distance_m(history), Visits.of(history), len(ground.catalogue)
     clients = (clients or fit_clients(history, distance_m))._replace(pins=pin_visits(history))
     areas = np.r_[towns, ground.spelling.head_hash[ground.categories.is_area]]
-    texts = [(ground.tip_tokens, ground.tips[0]), (ground.spelling.tokens, np.arange(len(category)))]
-    return frozen(
-        Tables(
-            tiles=ground.tiling.tiles,
-            names=ground.spelling.names(areas, sbm),
-            places=_places(ground, visits, _sizes(ground, history, clients, distance_m), areas, sbm),
-            words=fit_words(sbm, history, texts, category),
-            users=fit_users(visits, category),
-            clients=clients,
-        )
-    )
+    names = ground.spelling.tokens, np.arange(count)
+    texts = [(ground.tip_tokens, ground.tips[0]), names, names, (ground.category_tokens, np.arange(count))]
+    words, topics = fit_words(sbm, history, texts, ground.categories.number, words) if sbm else no_words(count)
+    users, crowd = fit_users(visits, topics)
+    places = _places(ground, visits, _sizes(ground, history, clients, distance_m), areas, topics, crowd)
+    if sbm:
+        places = places._replace(word_miss=sbm.words.miss_lift)
+    return frozen(Tables(ground.tiling.tiles, ground.spelling.names(areas, sbm), places, words, users, clients))
 
 
-def _places(ground: Ground, visits: Visits, size_m: Array, areas: Array, sbm: FrozenSbm | None) -> Places:
+def _places(ground: Ground, visits: Visits, size_m: Array, areas: Array, topics: Array, crowd: Array) -> Places:
     count, categories = len(size_m), ground.categories
     listed = ground.catalogue.popularity.astype(float).clip(0)
     if not listed.any():
@@ -90,14 +94,16 @@ def _places(ground: Ground, visits: Visits, size_m: Array, areas: Array, sbm: Fr
 
     # A famous place draws posts from farther off than its size alone would explain.
     landmarks = ground.tiling.landmarks(np.minimum(3 * size_m + 40 * np.sqrt(relative), NAMED_REACH_M) * ~is_area)
-    hours, category_hours = fit_hours(visits, categories.number)
+    hours_row, hours, category_hours = fit_hours(visits, categories.number)
     return Places(
         prior=np.log(relative).astype(np.float32),
         size_m=size_m,
-        traits=np.column_stack([np.log1p(listed), np.log1p(visitors), np.log1p(recent), is_area]).astype(np.float32),
-        word_miss=sbm.words.miss_lift if sbm else np.zeros(count, np.float32),
+        traits=np.column_stack([*np.log1p([listed, visitors, recent]), is_area, crowd]).astype(np.float32),
+        word_miss=np.zeros(count, np.float32),
         name_hash=ground.spelling.name_hash,
         category=categories.number,
+        topics=topics,
+        hours_row=hours_row,
         hours=hours,
         category_hours=category_hours,
         landmark_starts=landmarks[0],

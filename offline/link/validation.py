@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from offline.link.network import Examples
-from stream.arrays import Array
+from stream.arrays import Array, Arrays
+from stream.hashing import hash_strings
 from stream.link.linker import Linker, slices_of
 from stream.link.model import Model
 from stream.posts.batch import PostBatch
@@ -32,13 +33,31 @@ class Score:
         return self.f1 < other.f1 - _LEAST_DROP and lost - gained > _STANDARD_ERRORS * (lost + gained) ** 0.5
 
 
-def score(model: Model, validation: Validation) -> Score:
-    posts = validation.posts
-    place = np.where(model.area.contains(posts.lat, posts.lon), model.link(posts).place, -1)
+def remember(model: Model, posts: PostBatch) -> Arrays:
+    """The model's links for posts that are about to join its history, after which it could not be tested on them."""
+    keys, first = np.unique(_fingerprints(posts), return_index=True)
+    return {"validation.keys": keys, "validation.links": model.link(posts).place[first]}
+
+
+def score(arrays: Arrays, validation: Validation) -> Score:
+    """For posts that the model has learnt from as validation, the links are those that it made beforehand."""
+    model, posts = Model(arrays), validation.posts
+    place = np.full(len(posts), -1, np.int32)
+    known, keys = arrays.get("validation.keys", np.empty(0, np.uint64)), _fingerprints(posts)
+    seen = np.isin(keys, known)
+    if seen.any():
+        place[seen] = arrays["validation.links"][np.searchsorted(known, keys[seen])]
+    fresh = ~seen & model.area.contains(posts.lat, posts.lon)
+    place[fresh] = model.link(posts.where(fresh)).place
+
     links = zip(model.catalogue.ids.take(place.clip(0)), validation.place_ids, strict=True)
     hits = (place >= 0) & np.array([link in right for link, right in links], bool)
     wanted = np.array(list(map(bool, validation.place_ids)), bool)
     return Score(float(2 * hits.sum() / max((place >= 0).sum() + wanted.sum(), 1)), hits | (~wanted & (place < 0)))
+
+
+def _fingerprints(posts: PostBatch) -> Array:
+    return hash_strings([f"{post_id} {text}" for post_id, text in zip(posts.ids, posts.texts, strict=True)])
 
 
 def examples_of(linker: Linker, posts: PostBatch, right_rows: Sequence[Sequence[int]]) -> Examples:

@@ -9,7 +9,7 @@ from stream.link import features as f
 from stream.link.postings import Postings, seek
 from stream.link.reading import Reading
 from stream.link.shortlist import MOST_WORDS
-from stream.link.tables import BYTE_SCALE, RINGS, RINGS_PER_E, Clients, Places, Tables, Users, Words
+from stream.link.tables import BYTE_SCALE, RINGS, RINGS_PER_E, TOPICS, UNIT_BYTE, Clients, Places, Tables, Users, Words
 from stream.sbm.regions import MAX_REGIONS, Regions, region_lift, user_affinity
 
 TYPICAL_DENSITY = np.exp(-10.0)  # per square metre: that of a point somewhere within 85 m
@@ -20,7 +20,11 @@ LEAST_SIZE_M = 20.0
 def gather_evidence(tables: Tables, reading: Reading, shortlist: Array, features: Array) -> None:
     """Fill in all of `features`, float32[posts, place features, SHORTLIST], that is not about names or regions."""
     _place_evidence(tables.tiles.xyz, tables.places, tables.clients, reading, shortlist, features)
-    _taste_evidence(tables.places.category, tables.words, tables.users, reading, shortlist, features)
+    _topic_evidence(tables.places.topics, tables.words, reading, shortlist, np.empty((1, TOPICS), np.float32), features)
+    _category_evidence(
+        tables.places.category, tables.words, reading, shortlist, np.empty(f.SHORTLIST, np.uint8), features
+    )
+    _user_evidence(tables.places, tables.users, reading, shortlist, features)
 
 
 @kernel
@@ -73,39 +77,74 @@ def _place_evidence(
             features[post, f.WORDS, rank] = min(max(features[post, f.WORDS, rank], WORDS_RANGE[0]), WORDS_RANGE[1])
             if hour >= 0:
                 features[post, f.CATEGORY_TIME, rank] = places.category_hours[places.category[row], hour]
-                features[post, f.PLACE_TIME, rank] = places.hours[row, hour] / BYTE_SCALE
+                features[post, f.PLACE_TIME, rank] = places.hours[places.hours_row[row], hour] / BYTE_SCALE
+
+
+# Free to reorder the sum, which vectorises it. Every term is finite.
+@njit(cache=True, nogil=True, _nrt=False, fastmath={"reassoc", "contract"})
+def _along(vectors: Array, vector: int, topics: Array, row: int) -> float:
+    total = np.float32(0)
+    for topic in range(topics.shape[1]):
+        total += vectors[vector, topic] * np.float32(topics[np.uint64(row), topic])
+    return total * np.float32(1 / UNIT_BYTE)
 
 
 @kernel
-def _taste_evidence(
-    categories: Array, words: Words, users: Users, reading: Reading, shortlist: Array, features: Array
+def _topic_evidence(
+    topics: Array, words: Words, reading: Reading, shortlist: Array, summed: Array, features: Array
 ) -> None:
     for post in range(len(shortlist)):
-        listed = 0
-        while listed < f.SHORTLIST and shortlist[post, listed] >= 0:
-            listed += 1
-
+        for topic in range(TOPICS):
+            summed[0, topic] = 0
         first = reading.marked.tokens.starts[post]
         for token in range(first, min(reading.marked.body_end[post], first + MOST_WORDS)):
-            word_row = words.category_row[reading.word[token]] if reading.word[token] >= 0 else 0
-            if word_row > 0:
-                for rank in range(listed):
-                    ratio = words.categories[word_row, categories[shortlist[post, rank]]]
-                    features[post, f.CATEGORY_WORDS, rank] += ratio / BYTE_SCALE
+            word_row = words.topic_row[reading.word[token]] if reading.word[token] >= 0 else 0
+            for topic in range(summed.shape[1] if word_row > 0 else 0):
+                summed[0, topic] += words.topics[np.uint64(word_row), topic]
+        squared = 0.0
+        for topic in range(TOPICS):
+            squared += summed[0, topic] ** 2
+        scale, body_length = 1 / np.sqrt(np.sqrt(squared) + 0.3), np.log1p(min(reading.words[post], MOST_WORDS))
+        for rank in range(f.SHORTLIST):
+            if shortlist[post, rank] >= 0:
+                features[post, f.TOPIC, rank] = scale * _along(summed, 0, topics, shortlist[post, rank])
+                features[post, f.BODY_LENGTH, rank] = body_length
 
+
+@kernel
+def _category_evidence(
+    categories: Array, words: Words, reading: Reading, shortlist: Array, listed: Array, features: Array
+) -> None:
+    for post in range(len(shortlist)):
+        for rank in range(f.SHORTLIST):
+            listed[rank] = categories[shortlist[post, rank]]
+        first = reading.marked.tokens.starts[post]
+        for token in range(first, min(reading.marked.body_end[post], first + MOST_WORDS)):
+            word_row = words.topic_row[reading.word[token]] if reading.word[token] >= 0 else 0
+            for rank in range(f.SHORTLIST if word_row > 0 else 0):
+                ratio = words.categories[np.uint64(word_row), listed[rank]]
+                features[post, f.CATEGORY_WORDS, rank] += np.float32(ratio) * np.float32(1 / BYTE_SCALE)
+
+
+@kernel
+def _user_evidence(places: Places, users: Users, reading: Reading, shortlist: Array, features: Array) -> None:
+    for post in range(len(shortlist)):
         user = reading.user[post]
         user_total = np.log1p(users.visits[user]) if user >= 0 else 0.0
-        for rank in range(listed if user >= 0 else 0):
+        for rank in range(f.SHORTLIST):
             row = shortlist[post, rank]
+            if row < 0:
+                break
+            features[post, f.USER_CROWD, rank] = users.activity[user] * places.traits[row, 4]
+            if user < 0:
+                continue
             features[post, f.USER_TOTAL, rank] = user_total
+            features[post, f.USER_TASTE, rank] = _along(users.taste, user, places.topics, row)
             entry = _entry(users.places, user, row)
             if entry >= 0:
                 features[post, f.USER_VISITS, rank] = log_visits = users.places.values[entry, 0]
                 features[post, f.USER_SHARE, rank] = np.expm1(log_visits) / (users.visits[user] + 2)
                 features[post, f.USER_RECENCY, rank] = users.places.values[entry, 1]
-            entry = _entry(users.categories, user, categories[row])
-            if entry >= 0:
-                features[post, f.USER_CATEGORY, rank] = users.categories.values[entry, 0]
 
 
 @njit(cache=True, nogil=True)

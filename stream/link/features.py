@@ -23,14 +23,17 @@ PLACE_FEATURES = (
     Feature("words", "words"),  # log likelihood ratio of the body, place against background
     Feature("best_word", "words"),
     Feature("region", "regions"),  # how much more than others this user favours the place's sBM regions
-    Feature("category_words", "category"),
+    Feature("body_length", "words", rising=False),
+    Feature("category_words", "category"),  # log likelihood ratio of the body, category against all places
+    Feature("topic", "category"),  # how well the body's words suit this kind of place
     Feature("area_entry", "category", rising=False),  # the entry is a town or neighbourhood
     Feature("category_time", "time"),
     Feature("place_time", "time"),
     Feature("user_visits", "history"),
     Feature("user_share", "history"),
     Feature("user_recency", "history"),
-    Feature("user_category", "history"),
+    Feature("user_taste", "history"),  # how like the places that the user goes to it is
+    Feature("user_crowd", "history"),  # regulars go where regulars go, and one-off visitors where those do
     Feature("user_total", "history", rising=False),
     Feature("name_weight", "names"),  # how distinctive the part of the name that the body holds is
     Feature("name_cover", "names"),  # how much of the name that part is
@@ -40,8 +43,8 @@ PLACE_FEATURES = (
 )
 (
     DENSITY, CLOSENESS, PIN_VISITS, CLIENT_SPREAD, SIZE, POPULARITY, LISTED_POPULARITY, VISITORS, RECENT_VISITS,
-    WORDS, BEST_WORD, REGION, CATEGORY_WORDS, AREA_ENTRY, CATEGORY_TIME, PLACE_TIME,
-    USER_VISITS, USER_SHARE, USER_RECENCY, USER_CATEGORY, USER_TOTAL,
+    WORDS, BEST_WORD, REGION, BODY_LENGTH, CATEGORY_WORDS, TOPIC, AREA_ENTRY, CATEGORY_TIME, PLACE_TIME,
+    USER_VISITS, USER_SHARE, USER_RECENCY, USER_TASTE, USER_CROWD, USER_TOTAL,
     NAME_WEIGHT, NAME_COVER, TAG_HAS_NAME, NAME_HAS_TAG, TAG_IS_NAME,
 ) = range(len(PLACE_FEATURES))  # fmt: skip
 NETWORK_INPUTS = TAG_HAS_NAME  # the network learns from posts whose marker was removed, so it never sees a tag
@@ -70,4 +73,4 @@ POST_FEATURES = (
 SITUATIONS = ("plain", "check-in", "tagged", "shared", "visit")
 PLAIN, CHECKED_IN, TAGGED, SHARED, VISIT = range(len(SITUATIONS))
 
-SHORTLIST = 16
+SHORTLIST = 24

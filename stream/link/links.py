@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from stream.arrays import Array
 
 METHODS = ("default", "sbm", "nearest")
-MAX_TOP = 16  # the length of the default method's shortlist
-DEFAULT_MIN_CONFIDENCE = 0.4
+MAX_TOP = 24  # the length of the default method's shortlist
+# F1 is greatest at a threshold of half of itself: near 1 for posts with a place tag, and near 0.6 for those without.
+MIN_CONFIDENCE_TAGGED, MIN_CONFIDENCE_UNTAGGED = 0.5, 0.3
 MAX_VENUE_EXTENT_M = 500.0  # a post that is located only by a larger box is too imprecise to link
 
 

@@ -12,7 +12,8 @@ from stream.geo.nearby import nearest_places
 from stream.link import features as f
 from stream.link.explain import explain
 from stream.link.linker import Linker, ranked_rows, slices_of
-from stream.link.links import DEFAULT_MIN_CONFIDENCE, LinkOptions, Links
+from stream.link.links import MIN_CONFIDENCE_TAGGED, MIN_CONFIDENCE_UNTAGGED, LinkOptions, Links
+from stream.link.markers import NO_MARKER
 from stream.link.reading import Reading, read_batch
 from stream.link.store import open_version
 from stream.places.catalogue import Catalogue
@@ -84,7 +85,8 @@ class Model:
             reading,
             ranked_rows(case.shortlist, decision.order),
             decision.confidence,
-            decision.confidence[:, 0] >= DEFAULT_MIN_CONFIDENCE,
+            decision.confidence[:, 0]
+            >= np.where(reading.marked.style == NO_MARKER, MIN_CONFIDENCE_UNTAGGED, MIN_CONFIDENCE_TAGGED),
             names_a_venue & ~misleading,
             explain(self.linker.weights, case, decision, self.catalogue.ids) if options.explain else None,
         )

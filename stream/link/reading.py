@@ -26,7 +26,7 @@ _ADVERT_TAGS = np.sort(tokenize([
     "empleo empleos ofertadeempleo vacante emploi recrutement offredemploi stellenangebot stellenanzeige "
     "vacature vagas emprego offertedilavoro işilanı lowongan loker вакансия вакансии وظائف 求人 招聘 채용"
 ]).hashes)  # fmt: skip
-_JOB = tokenize(["job"]).hashes[0]  # too common to count without a link
+_JOB = tokenize(["job"]).hashes[0]  # too common to count unless it comes with a link or among other hashtags
 
 
 class Reading(NamedTuple):
@@ -99,10 +99,10 @@ def pin_keys(lat: Array, lon: Array) -> Array:
 
 
 def hours_of(time_ms: Array, lon: Array) -> Array:
-    """The part of the week by the sun, which needs no time zones. A day starts at 3 in the morning."""
+    """The hour of a weekday or weekend by the sun, which needs no time zones. A day starts at 3 in the morning."""
     local_hours = (time_ms + (lon * (_HOUR_MS / 15)).astype(np.int64)) // _HOUR_MS - 3
     weekend = (local_hours // 24 + 3) % 7 >= 5  # the epoch began on a Thursday
-    return np.where(time_ms == NO_TIME, -1, local_hours % 24 // 3 + 8 * weekend)
+    return np.where(time_ms == NO_TIME, -1, local_hours % 24 + 24 * weekend)
 
 
 @kernel
@@ -134,16 +134,19 @@ def _read_text(reading: Reading, visit_odds: Array, name_words: Postings, areas:
     marked, tokens, features = reading.marked, reading.marked.tokens, reading.features
     for post in range(len(features)):
         first, last = tokens.starts[post], marked.body_end[post]
-        known, odds = 0, 0.0
+        known, odds, hashtags, says_job = 0, 0.0, 0, False
         for token in range(first, last):
             if reading.word[token] >= 0:
                 known += 1
                 odds += visit_odds[reading.word[token]]
             if tokens.kinds[token] == HASHTAG:
-                advert = marked.has_link[post] and tokens.hashes[token] == _JOB
+                hashtags += 1
+                says_job |= tokens.hashes[token] == _JOB
                 for tag in _ADVERT_TAGS:
-                    advert |= tokens.hashes[token] == tag
-                features[post, f.ADVERT] = max(features[post, f.ADVERT], advert)
+                    if tokens.hashes[token] == tag:
+                        features[post, f.ADVERT] = 1
+        if says_job and (marked.has_link[post] or hashtags > 2):
+            features[post, f.ADVERT] = 1
         reading.words[post], reading.known_words[post] = last - first, known
         features[post, f.VISIT_WORDS] = odds / np.sqrt(known + 1)
         features[post, f.REPLY] = first < last and tokens.kinds[first] == HANDLE and tokens.begin[first] == 1

@@ -22,7 +22,6 @@ NAMED_REACH_M = 3000.0
 MOST_WORDS = 128  # of a body that are weighed
 _FIELD_PLACES = 300
 _GUESTS = 10  # landmarks and named places in the field
-_KEPT_BELOW_BEST = 8.0
 _LEAST_SPREAD_M = 12.0
 _WORD_SHARE = 0.6  # words are not independent, so their sum overstates the case
 
@@ -177,6 +176,25 @@ def _add_list(postings: Postings, key: int, field: _Field, runs: int, share: flo
 
 
 @kernel
+def _keep_highest(field: _Field, positions: int) -> int:
+    """Fill `field.kept`. The weakest of as many groups' best scores is a floor that spares most of the sorting."""
+    scores, best, size = field.scores, field.kept_scores, len(field.kept)
+    for group in range(size):
+        best[group] = -np.inf
+    for first in range(0, positions - size + 1, size):
+        for group in range(size):
+            best[group] = max(best[group], scores[np.uint64(first + group)])
+    floor = best[0]
+    for group in range(size):
+        floor = min(floor, best[group])
+    kept = 0
+    for position in range(positions):
+        if scores[position] >= floor:
+            kept = _keep_best(field.kept, best, kept, position, scores[position])
+    return kept
+
+
+@kernel
 def _pick(
     tiles: Tiles,
     places: Places,
@@ -233,16 +251,7 @@ def _pick(
         if reading.user[post] >= 0:
             _add_list(users, reading.user[post], field, runs, 3.0, False)
 
-        least = np.float32(-np.inf)
-        for position in range(positions):
-            least = max(least, field.scores[position])
-        least -= np.float32(_KEPT_BELOW_BEST)
-        kept = 0
-        for position in range(positions):
-            if field.scores[position] > least:
-                kept = _keep_best(field.kept, field.kept_scores, kept, position, field.scores[position])
-                if kept == f.SHORTLIST:
-                    least = field.kept_scores[kept - 1]
+        kept = _keep_highest(field, positions)
         for rank in range(kept):
             position = field.kept[rank]
             row = shortlist[post, rank] = field.rows[position]

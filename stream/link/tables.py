@@ -9,7 +9,9 @@ from stream.geo.nearby import Tiles
 from stream.link.postings import Postings
 
 CATEGORIES = 256  # 0 is unknown
-HOURS = 16  # eight parts of a weekday, then of a weekend day
+HOURS = 48  # those of a weekday, then those of a weekend day
+TOPICS = 32
+UNIT_BYTE = 127  # the length of a unit vector kept in int8
 BYTE_SCALE = 16  # a log ratio kept in an int8 is this many times its value
 RINGS_PER_E = 2  # ring i of a distance profile starts at exp(i / RINGS_PER_E) - 1 metres
 RINGS = 20
@@ -34,11 +36,13 @@ class Names(NamedTuple):
 class Places(NamedTuple):
     prior: Array  # float32[places]: log popularity
     size_m: Array  # float32[places]
-    traits: Array  # float32[places, 4]: listed popularity, visitors, recent visits, area entry
+    traits: Array  # float32[places, 5]: listed popularity, visitors, recent visits, area entry, visitors' activity
     word_miss: Array  # float32[places]: log likelihood ratio of a word never seen at the place
     name_hash: Array  # uint64[places]
     category: Array  # uint8[places]
-    hours: Array  # int8[places, HOURS]: log ratio to its category's
+    topics: Array  # int8[places, TOPICS]
+    hours_row: Array  # int32[places]: its row of `hours`, or 0
+    hours: Array  # int8[rows, HOURS]: log ratio to its category's
     category_hours: Array  # float32[CATEGORIES, HOURS]: log ratio to all places'
     landmark_starts: Array  # int64[tiles + 1]
     landmarks: Array  # int32: large or popular places that reach each tile
@@ -47,14 +51,16 @@ class Places(NamedTuple):
 class Words(NamedTuple):
     places: Postings  # what the word adds to `word_miss`
     visit_odds: Array  # float32[words]: log ratio of its use in posts about places to that in the others
-    category_row: Array  # int16[words]: its row of `categories`, or 0
+    topic_row: Array  # int32[words]: its row of the next two, or 0
+    topics: Array  # float32[rows, TOPICS]
     categories: Array  # int8[rows, CATEGORIES]: log likelihood ratio
 
 
 class Users(NamedTuple):
     places: Postings  # visits, recency
-    categories: Postings  # the same keys; rows are categories: log ratio to all users'
     visits: Array  # float32[users]
+    activity: Array  # float32[users + 1]: log places visited, less the usual; the last is for an unknown user
+    taste: Array  # float32[users, TOPICS]: the mean of their places' topics, less everyone's
 
 
 class Clients(NamedTuple):
