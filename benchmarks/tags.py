@@ -60,8 +60,8 @@ def time_run(scale: float) -> str:
 def time_counting() -> str:
     posts = simulate(CitySettings(posts=50_000)).posts
     batches = [posts.take(rows) for rows in np.array_split(np.arange(len(posts)), 50)]
-    for batch in batches:  # the annotator has done this much already
-        uses_of(batch, 8)
+    for batch in batches:  # loads the libraries, and finds cells and hashtags, as the annotator has by then
+        TagWindow(DAY_MS, 8).add(uses_of(batch, 8))
     window, start = TagWindow(DAY_MS, 8), time.process_time()
     for batch in batches:
         window.add(Uses.from_bytes(uses_of(batch, 8).to_bytes()))

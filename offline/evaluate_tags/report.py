@@ -15,7 +15,7 @@ from stream.tags.estimate import estimate
 from stream.tags.records import Estimates
 
 _MEASURES = ("mass@10", "P@10", "R@10", "F1@10", *(f"JSD@{percent}%" for percent in PERCENTS))
-_BUSIEST = 12  # communities in the table of influence
+_BUSIEST = 12  # communities in the tables
 
 
 class Section(NamedTuple):
@@ -33,12 +33,12 @@ def summary(comparison: Comparison) -> str:
 def write_tag_report(path: Path, comparison: Comparison) -> None:
     ahead, distances, estimators, by_k = map(_blocks, _sections(comparison))
     estimates = estimate(comparison.split.window, comparison.settings)
-    communities = sorted(estimates.community_records(), key=lambda record: -record["uses"])
+    communities = sorted(estimates.community_records(), key=lambda record: -record["uses"])[:_BUSIEST]
     listed = [
         (each["community"], each["cells"], each["uses"], " ".join(item["tag"] for item in each["tags"]))
         for each in communities
     ]
-    busiest = [record["community"] for record in communities[:_BUSIEST]]
+    busiest = [record["community"] for record in communities]
     blocks = [
         paragraph(_scope(comparison)),
         paragraph(
@@ -56,11 +56,12 @@ def write_tag_report(path: Path, comparison: Comparison) -> None:
         figure(plots.k_curves(comparison.by_k)),
         heading("The communities of the whole input"),
         figure(plots.community_map(estimates)),
-        table(("community", "cells", "uses", "distinctive tags"), listed),
+        table(("busiest communities", "cells", "uses", "distinctive tags"), listed),
         heading("Influence"),
         paragraph(
             "The paper's signed influence between the busiest communities: the mean lead in first using the tags that "
-            "both used, in per cent of the input's span. Blue means that the row's community takes tags up first."
+            "both used, in per cent of the input's span. Blue means that the row's community takes tags up first, "
+            "as busy ones tend to."
         ),
         figure(plots.influence_grid(busiest, _leads(comparison.split.log, estimates, busiest))),
     ]

@@ -100,11 +100,6 @@ class TagWindow:
         """Posts held back as wild until the feed catches up with them, or more of their kind arrive."""
         return self._timeline.posts_ahead
 
-    @property
-    def held_uses(self) -> int:
-        folded = sum(len(table) for tables in self._panes.values() for table in tables)
-        return folded + sum(uses.use_count for uses in self._unfolded)
-
     def snapshot(self) -> WindowCounts:
         """The window as it stands. Copies no pane, and later posts do not change it."""
         self._fold()

@@ -28,9 +28,14 @@ def end_hour(window):
     return (window.end_ms - START_MS) / HOUR_MS
 
 
+def held_uses(window):
+    window.snapshot()
+    return sum(len(table) for tables in window._panes.values() for table in tables)
+
+
 def state_of(window):
     times = sorted(window.snapshot().uses["time_ms"].to_pylist())
-    return window.end_ms, window.watermark_ms, window.keep_from_ms, window.posts_ahead, window.held_uses, times
+    return window.end_ms, window.watermark_ms, window.keep_from_ms, window.posts_ahead, held_uses(window), times
 
 
 def steady(posts, start=0, hours=24):
@@ -105,7 +110,7 @@ def test_state_stays_bounded_while_wild_dates_pile_up():
     window, held = TagWindow(DAY_MS, RESOLUTION), []
     for day in range(20):
         window.add(uses_at([*steady(1200, 24 * day), YEAR + 100 * day]))
-        held.append(window.held_uses)
+        held.append(held_uses(window))
         assert end_hour(window) == 24 * (day + 1)
     assert max(held) <= 2 * 1200 + 2 * ANCHOR_POSTS
 
