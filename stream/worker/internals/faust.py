@@ -45,6 +45,10 @@ class _DaemonThread(WorkerThread):
         self.daemon = True
         super().start()
 
+    def run(self) -> None:
+        with suppress(Exception, asyncio.CancelledError):  # it has crashed the app, or came of stopping with no broker
+            super().run()
+
 
 class _ConsumerThread(driver.AIOKafkaConsumerThread):
     Worker = _DaemonThread
@@ -57,6 +61,9 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> LeanConsumer:
         """Faust's own reads aborted transactions, and its assignor can leave a worker idle."""
         return self.app.open_consumer()
+
+    def on_crash(self, *report: Any, **settings: Any) -> None:
+        """Prints no traceback: the worker explains the app's crash in one line."""
 
     async def poll(self) -> tuple[Fetch, dict[int, int]]:
         consumer = self._consumer
@@ -219,9 +226,11 @@ class BatchApp(faust.App):
     async def leave(self) -> None:
         """Leaves the group, so that the other workers need not wait for the session to time out."""
         self.consumer.closing = True
-        thread = self.consumer._thread
-        if thread._consumer:
-            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(thread._consumer.stop(), thread.thread_loop))
+        service = self.consumer._thread
+        with suppress(RuntimeError):  # after a crash, the thread may have ended by itself
+            service._stopped_set()
+        while service._thread and service._thread.is_alive():
+            await asyncio.sleep(0.02)
 
     def _crash(self, reason: BaseException) -> None:
         """Keeps the first reason, which the failures that follow from it would overwrite."""

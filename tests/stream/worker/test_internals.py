@@ -231,6 +231,20 @@ def test_a_refusal_to_join_the_group_is_a_crash_and_not_a_hang(apache_kafka, top
             assert isinstance(app.crash_reason, InvalidSessionTimeoutError)
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_a_consumer_that_cannot_start_is_a_crash_with_no_traceback(capsys):
+    def refuse():
+        raise OSError("no broker")
+
+    @run
+    async def scenario():
+        app = BatchApp("app", "posts", refuse)
+        with pytest.raises(OSError, match="no broker"):
+            await app.start()
+        await app.leave()
+        assert str(app.crash_reason) == "no broker" and not capsys.readouterr().err
+
+
 def test_a_batch_outlasts_a_partition_with_no_leader(embedded_broker, topics):
     embedded_broker.create_topic(topics.annotated, 1)
 

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 from collections import Counter
+from functools import cache
 
 import numpy as np
 import orjson
@@ -24,7 +25,7 @@ COUNTS = ("posts", "users", "uses", "window", "run", "tags")
 
 @pytest.fixture(scope="module")
 def lines(city_dir):
-    return (city_dir / "posts.jsonl").read_bytes().splitlines()
+    return tuple((city_dir / "posts.jsonl").read_bytes().splitlines())
 
 
 @pytest.fixture(scope="module")
@@ -59,8 +60,14 @@ def assert_publishes(broker, topics, wanted):
         assert published() == wanted
 
 
+@cache
+def printed(lines, *arguments):
+    """What a file command makes of these posts."""
+    return run(*arguments, "-", stdin=b"\n".join(lines).decode())
+
+
 def tags_of(lines, *options):
-    return counts_of(records(run("tags", *options, "-", stdin=b"\n".join(lines).decode())))
+    return counts_of(records(printed(lines, "tags", *options)))
 
 
 def test_one_worker_from_start_to_stop(broker, topics, model_dir, lines, tmp_path):
@@ -75,7 +82,7 @@ def test_one_worker_from_start_to_stop(broker, topics, model_dir, lines, tmp_pat
             headers = {"row": b"%d" % row}
             producer.produce(topics.input, value, b"%d" % row, row % 4, timestamp=STAMP_MS + row, headers=headers)
         assert producer.flush(30) == 0
-        wanted = run("annotate", "--model", models, "--top=2", "-", stdin=b"\n".join(posts).decode()).stdout
+        wanted = printed(posts, "annotate", "--model", model_dir, "--top=2").stdout
         wait_drained(broker.connection, topics, workers=[worker])
         annotated = sorted(read_all(broker.connection, topics.annotated), key=lambda record: int(record.key()))
         assert [record.value() for record in annotated] == wanted.encode().splitlines()
@@ -152,7 +159,7 @@ def test_one_worker_from_start_to_stop(broker, topics, model_dir, lines, tmp_pat
 def test_workers_share_partitions_and_publish_what_tags_prints(broker, topics, model_dir, lines, area, tmp_path):
     broker.create_topics(topics)
     options = ["--window=24h", f"--area={area}"]
-    arguments = [broker, topics, model_dir, tmp_path, *options, "--recluster-every=1s", "--session-timeout=6s"]
+    arguments = [broker, topics, model_dir, tmp_path, *options, "--recluster-every=1s", "--session-timeout=4s"]
     with WorkerProcess(*arguments) as one, WorkerProcess(*arguments) as two, WorkerProcess(*arguments) as three:
         workers = [one, two, three]
         early, wanted = tags_of(lines[:6000], *options), tags_of(lines, *options)
@@ -177,7 +184,7 @@ def test_workers_share_partitions_and_publish_what_tags_prints(broker, topics, m
         assert all(not child.is_running() or child.status() == psutil.STATUS_ZOMBIE for child in children)
 
         copies = {record.value() for record in read_all(broker.connection, topics.annotated)}
-        inside = records(run("annotate", "--model", model_dir, f"--area={area}", "-", stdin=b"\n".join(lines).decode()))
+        inside = records(printed(lines, "annotate", "--model", model_dir, f"--area={area}"))
         assert sorted(orjson.loads(copy)["id"] for copy in copies) == sorted(post["id"] for post in inside)
         assert [worker.stop() for worker in workers] == [0, 0]
 
@@ -218,7 +225,7 @@ def test_a_foreign_client_feeds_a_worker_that_starts_from_a_time(apache_kafka, t
         fed = b"\n".join([*lines[100:200], b"junk", *lines[200:300]])
         subprocess.run(["kcat", "-P", "-b", apache_kafka.address, "-t", topics.input], input=fed, check=True)
         wait_drained(apache_kafka.connection, topics, workers=[worker])
-    wanted = run("annotate", "--model", model_dir, "-", stdin=b"\n".join(lines[60:300]).decode()).stdout
+    wanted = printed(lines[60:300], "annotate", "--model", model_dir).stdout
     annotated = [record.value() for record in read_all(apache_kafka.connection, topics.annotated)]
     assert sorted(annotated) == sorted(wanted.encode().splitlines())
     assert [record.value() for record in read_all(apache_kafka.connection, topics.dead)] == [b"junk"]
@@ -237,9 +244,8 @@ def test_a_worker_that_loses_kafka_fails_its_health_check_and_then_exits(topics,
         assert processed == 3
         wait_until(lambda: worker.get("/healthz")[0] == 503, 30)
         assert worker.process.wait(60) == 1
-        assert (
-            worker.log().splitlines()[-1].startswith("Error: this worker has not") and "Traceback" not in worker.log()
-        )
+        assert worker.log().splitlines()[-1].startswith("Error: this worker has not")
+        assert "Traceback" not in worker.log() and "Warning:" not in worker.log()
     finally:
         worker.kill()
 
