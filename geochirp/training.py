@@ -69,7 +69,7 @@ def read_sources(sources: Sources, options: ReadOptions, connection: Connection)
 def train_and_publish(inputs: Inputs, settings: TrainSettings, directory: Path, force: bool) -> None:
     directory.mkdir(parents=True, exist_ok=True)  # if that is not allowed, say so before the long part
     with _progress_bar() as progress:
-        arrays, details = train(*inputs, settings, progress)
+        arrays, details, _ = train(*inputs, settings, progress)
     if inputs.validation:
         new = score(arrays, inputs.validation)
         details["validation_f1"] = round(new.f1, 4)

@@ -12,7 +12,7 @@ from offline.link.calibration import calibrate
 from offline.link.clients import fit_clients
 from offline.link.defaults import default_weights
 from offline.link.names import towns_named
-from offline.link.network import fit_network
+from offline.link.network import Examples, fit_network
 from offline.link.tables import Ground, build_tables
 from offline.link.validation import Validation, examples_of, remember
 from offline.sbm.corpus import Tips
@@ -48,6 +48,7 @@ class TrainSettings:
 class Trained(NamedTuple):
     arrays: Arrays
     details: dict[str, Any]
+    examples: Examples | None  # what the network learnt from, if there were enough posts
 
 
 def train(
@@ -74,7 +75,7 @@ def train(
 
     # One BLAS thread, since sums split among threads come out differently on different machines.
     with threadpool_limits(1), ThreadPoolExecutor(1) as beside:
-        weights = beside.submit(_learn_ranking, ground, towns, labelled, sbm_settings)
+        ranking = beside.submit(_learn_ranking, ground, towns, labelled, sbm_settings)
         sbm = fit_sbm(
             catalogue,
             labelled.corpus(),
@@ -83,7 +84,9 @@ def train(
             lambda done, total: report("Fitting the sBM", 0.2 + 0.5 * done / total),
         )
         report("Learning to rank", 0.7)
-        linker = Linker(build_tables(ground, towns, labelled, sbm), weights.result(), sbm)
+        tables = build_tables(ground, towns, labelled, sbm)
+        weights, examples = ranking.result()
+        linker = Linker(tables, weights, sbm)
         fixed = _arrays_of(catalogue=catalogue, area=area, sbm=sbm)
         if validation is not None:
             report("Calibrating", 0.85)
@@ -106,7 +109,7 @@ def train(
         "converged": sbm.converged,
         "seed": settings.seed,
     }
-    return Trained(fixed | _arrays_of(linker=linker), details)
+    return Trained(fixed | _arrays_of(linker=linker), details, examples)
 
 
 def linkable(area: Area, posts: PostBatch) -> Array:
@@ -126,19 +129,23 @@ def _cold_linker(ground: Ground, towns: Array) -> Linker:
     return Linker(build_tables(ground, towns, nothing, None), default_weights(), None)
 
 
-def _learn_ranking(ground: Ground, towns: Array, labelled: Labelled, settings: SbmSettings) -> Weights:
+def _learn_ranking(
+    ground: Ground, towns: Array, labelled: Labelled, settings: SbmSettings
+) -> tuple[Weights, Examples | None]:
     """On the latest labelled posts, against a model of the earlier ones: a post must not meet its own words."""
     related = np.flatnonzero(labelled.place >= 0)
     size = min(int(len(related) * _HELD_OUT_SHARE), _MOST_HELD_OUT)
     if size < _LEAST_HELD_OUT:
-        return default_weights()
+        return default_weights(), None
     held_out = related[-size:]
     earlier = labelled.where(~np.isin(np.arange(len(labelled.place)), held_out))
     sbm = fit_sbm(ground.catalogue, earlier.corpus(), ground.tips, settings)
     clients = fit_clients(labelled, ground.distance_m(labelled))
     linker = Linker(build_tables(ground, towns, earlier, sbm, clients), default_weights(), sbm)
     examples = examples_of(linker, labelled.posts.take(held_out), labelled.place[held_out, None].tolist())
-    return fit_network(linker.weights, examples, settings.seed) if examples.right.any() else linker.weights
+    if not examples.right.any():
+        return linker.weights, None
+    return fit_network(linker.weights, examples, settings.seed), examples
 
 
 def _usable(validation: Validation, area: Area, catalogue: Catalogue) -> tuple[PostBatch, list[list[int]]]:
