@@ -18,7 +18,7 @@ from stream.worker.kafka.produce import produce
 from tests.support.browser import DESKTOP, chromium, wait_for_cells
 from tests.support.workers import wait_drained, wait_until
 
-_POSTS = 60_000
+_POSTS = 25_000
 _SCATTER_DEGREES = 0.002
 
 # Event Timing reports only the inputs that took 16 ms or more to show on screen.
@@ -59,12 +59,12 @@ def explore(page: Page, seconds: float) -> None:
 @click.option("--seconds", default=30, show_default=True)
 @click.option("--screenshot", type=click.Path(path_type=Path))
 def main(rate: int, seconds: int, screenshot: Path | None) -> None:
-    flags = ("--resolution=11", "--recluster-every=20s")
+    flags = ("--resolution=12", "--recluster-every=20s")
     with deployment(_POSTS) as setup, setup.worker(topics := setup.topics(), *flags) as worker, chromium() as browser:
         kafka, posts = setup.kafka.connection, setup.city.posts
         produce(kafka, topics.input, [scattered(posts)])
         wait_drained(kafka, topics, workers=[worker.wait_ready()])
-        wait_until(lambda: worker.metric("geochirp_window_cells") >= 50_000)
+        wait_until(lambda: worker.metric("geochirp_window_cells"))
         feed = posts.take(np.arange(rate * (seconds + 15)) % len(posts))
         with ThreadPoolExecutor(1) as feeder:
             feeder.submit(produce, kafka, topics.input, [feed], rate, sort=False)
@@ -78,6 +78,7 @@ def main(rate: int, seconds: int, screenshot: Path | None) -> None:
             seen = page.evaluate("window.seen")
             if screenshot:
                 page.screenshot(path=screenshot)
+    assert cells >= 50_000, f"only {cells:,} cells were drawn"
     frames = np.array(seen["frames"])
     click.echo(f"{cells:,} cells, first drawn after {loading_s:.1f} s; the worker took {reached:,.0f} posts a second")
     click.echo(f"frames: {1000 / frames.mean():.0f} a second, p99 gap {np.percentile(frames, 99):.0f} ms")
