@@ -18,7 +18,7 @@ from stream.worker.kafka.produce import produce
 from tests.support.browser import DESKTOP, chromium, wait_for_cells
 from tests.support.workers import wait_drained, wait_until
 
-_POSTS = 25_000
+_POSTS = 55_000
 _SCATTER_DEGREES = 0.002
 
 # Event Timing reports only the inputs that took 16 ms or more to show on screen.
@@ -64,7 +64,7 @@ def main(rate: int, seconds: int, screenshot: Path | None) -> None:
         kafka, posts = setup.kafka.connection, setup.city.posts
         produce(kafka, topics.input, [scattered(posts)])
         wait_drained(kafka, topics, workers=[worker.wait_ready()])
-        wait_until(lambda: worker.metric("geochirp_window_cells"))
+        wait_until(lambda: worker.metric("geochirp_window_cells") >= 50_000)
         feed = posts.take(np.arange(rate * (seconds + 15)) % len(posts))
         with ThreadPoolExecutor(1) as feeder:
             feeder.submit(produce, kafka, topics.input, [feed], rate, sort=False)
