@@ -198,10 +198,11 @@ def test_a_rebalance_commits_the_fetch_in_hand_and_a_lost_one_only_repeats_it(ap
             rig.job.processing = lambda: busy.set() or released.wait()
             rig.send(1)
             await busy.wait()
+            generation = app.consumer_generation_id
             await rig.rebalance()
             await asyncio.sleep(0.3)
             released.set()
-            await until(lambda: not app.rebalancing)
+            await until(lambda: app.consumer_generation_id > generation)
             assert rig.committed() == 1
             rig.send(1)
             await until(lambda: 1 in rig.job.offsets)
