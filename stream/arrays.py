@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Arrays = dict[str, Array]
+
+_FEW_ROWS = 16
 
 
 def starts_of(lengths: Array) -> Array:
@@ -46,9 +49,16 @@ class Strings:
         return self.utf8[self.starts[row] : self.starts[row + 1]].tobytes().decode()
 
     def take(self, rows: Array) -> list[str]:
-        utf8 = self.utf8.data
-        spans = zip(self.starts[rows].tolist(), self.starts[rows + 1].tolist(), strict=True)
-        return [str(utf8[start:end], "utf-8") for start, end in spans]
+        """Gathered into one buffer and split there, at a byte that UTF-8 never uses, which keeps the loop in C."""
+        if len(rows) < _FEW_ROWS or not len(self.utf8):
+            return [self[row] for row in rows.tolist()]
+        first = self.starts[rows]
+        ends = np.cumsum(self.starts[rows + 1] - first + 1)
+        lengths = np.diff(ends, prepend=0)
+        gathered = self.utf8.take(np.repeat(first + lengths - ends, lengths) + np.arange(lengths.sum()), mode="clip")
+        gathered[ends - 1] = 0xFF
+        return list(map(bytes.decode, gathered.tobytes().split(b"\xff")[:-1]))
 
     def tolist(self) -> list[str]:
-        return self.take(np.arange(len(self)))
+        utf8 = self.utf8.tobytes()
+        return [utf8[start:end].decode() for start, end in pairwise(self.starts.tolist())]

@@ -25,7 +25,7 @@ _FAMILIES = np.eye(3)[[_FAMILY[situation] for situation in range(len(f.SITUATION
 
 
 def calibrate(linker: Linker, examples: Examples) -> Weights:
-    weights = _fit_ranking(linker.weights, examples.where(examples.right.any(axis=1)))
+    weights = _fit_ranking(linker.weights, examples.answerable())
     examples = examples.where(examples.listed[:, 0])
     situation = examples.situation
     decision = decide(linker.tables, weights, situation, examples.post_features, examples.shortlist, examples.features)
@@ -42,7 +42,7 @@ def calibrate(linker: Linker, examples: Examples) -> Weights:
 
 
 def _fit_ranking(weights: Weights, examples: Examples) -> Weights:
-    fit = network_scores(weights, examples.features)
+    fit = network_scores(weights, examples.features, examples.listed)
     inputs = np.concatenate([examples.features, fit[:, None]], axis=1)
 
     def loss(rows: Array) -> tuple[float, Array]:

@@ -116,12 +116,14 @@ def _category_evidence(
     categories: Array, words: Words, reading: Reading, shortlist: Array, listed: Array, features: Array
 ) -> None:
     for post in range(len(shortlist)):
-        for rank in range(f.SHORTLIST):
-            listed[rank] = categories[shortlist[post, rank]]
+        size = 0
+        while size < f.SHORTLIST and shortlist[post, size] >= 0:
+            listed[size] = categories[shortlist[post, size]]
+            size += 1
         first = reading.marked.tokens.starts[post]
         for token in range(first, min(reading.marked.body_end[post], first + MOST_WORDS)):
             word_row = words.topic_row[reading.word[token]] if reading.word[token] >= 0 else 0
-            for rank in range(f.SHORTLIST if word_row > 0 else 0):
+            for rank in range(size if word_row > 0 else 0):
                 ratio = words.categories[np.uint64(word_row), listed[rank]]
                 features[post, f.CATEGORY_WORDS, rank] += np.float32(ratio) * np.float32(1 / BYTE_SCALE)
 

@@ -42,7 +42,7 @@ def _lead(weights: Weights, case: Case, order: Array) -> dict[str, Array]:
     variants = np.repeat(best[:, :, None], f.SHORTLIST, axis=2)
     for slot, kind in enumerate(kinds, 1):
         variants[:, kind == _PLACE_KINDS, slot] = second[:, kind == _PLACE_KINDS]
-    scores = rank_scores(weights, case.reading.situation, variants)
+    scores = rank_scores(weights, case.reading.situation, variants, np.ones(order.shape, bool))
     return {kind: scores[:, 0] - scores[:, slot] for slot, kind in enumerate(kinds, 1)}
 
 

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stream.arrays import Array, Arrays, under_prefix
+from stream.errors import GeochirpError
+from stream.errors import GeochirpError
 from stream.geo.area import Area
 from stream.geo.distance import haversine_m
 from stream.geo.nearby import nearest_places
@@ -112,4 +114,10 @@ class Model:
 
 def load_model(directory: Path, version: str | None = None) -> Model:
     stored = open_version(directory, version)
-    return Model(stored.arrays, stored.version)
+    try:
+        try:
+        return Model(stored.arrays, stored.version)
+    except (KeyError, TypeError) as error:
+        raise GeochirpError(f"{directory}: version {stored.version} lacks arrays that a model needs") from error
+    except KeyError as missing:
+        raise GeochirpError(f"{directory}: version {stored.version} lacks the array {missing}; train again") from None

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
 from stream.arrays import Array
 from stream.geo.nearby import kernel, squared_distance
@@ -11,6 +12,7 @@ from stream.link.tables import Tables, Weights
 
 DUPLICATE_REACH_M = 150.0  # entries with one name this close together are one place, and so not rivals
 MOST_CERTAINTY = 5.0
+_BLOCK = 256
 _PLACE_FEATURES = len(f.PLACE_FEATURES)
 
 
@@ -20,15 +22,15 @@ class Decision(NamedTuple):
     inputs: Array  # float32[posts, place features + post features]: what the decision weighed
 
 
-def network_scores(weights: Weights, features: Array) -> Array:
-    """float32[posts, SHORTLIST]: how well each place fits, by all but the tag."""
-    scores = np.zeros((len(features), f.SHORTLIST), np.float32)
-    _network(weights, features, np.empty(f.SHORTLIST, np.float32), scores)
+def network_scores(weights: Weights, features: Array, listed: Array) -> Array:
+    """float32[posts, SHORTLIST]: how well each listed place fits, by all but the tag."""
+    scores = np.zeros(listed.shape, np.float32)
+    scores[listed] = _network(weights, features, *np.nonzero(listed))
     return scores
 
 
-def rank_scores(weights: Weights, situation: Array, features: Array) -> Array:
-    scores = network_scores(weights, features)
+def rank_scores(weights: Weights, situation: Array, features: Array, listed: Array) -> Array:
+    scores = network_scores(weights, features, listed)
     _adjust(weights.ranking, situation, features, scores)
     return scores
 
@@ -39,30 +41,41 @@ def decide(
     inputs = np.zeros((len(shortlist), weights.decision.shape[1]), np.float32)
     inputs[:, _PLACE_FEATURES:] = post_features
     decision = Decision(np.full(shortlist.shape, -1, np.int32), np.zeros(shortlist.shape), inputs)
-    scores, names = rank_scores(weights, situation, features), tables.places.name_hash
+    scores, names = rank_scores(weights, situation, features, shortlist >= 0), tables.places.name_hash
     _decide(tables.tiles.xyz, names, weights.decision, situation, shortlist, features, scores, decision)
     return decision
 
 
-@kernel
-def _network(weights: Weights, features: Array, sums: Array, scores: Array) -> None:
-    """A linear term plus one layer of softsign units. The inner loops run over candidates, so they vectorise."""
-    size = features.shape[2]
-    for post in range(len(features)):
-        for feature in range(f.NETWORK_INPUTS):
-            weight = weights.direct[feature]
-            for rank in range(size):
-                scores[post, rank] += weight * features[post, feature, rank]
-        for unit in range(len(weights.output)):
-            for rank in range(size):
-                sums[rank] = weights.hidden[unit, f.NETWORK_INPUTS]
+@njit(cache=True, nogil=True, error_model="numpy")
+def _network(weights: Weights, features: Array, posts: Array, ranks: Array) -> Array:
+    """A linear term plus one layer of softsign units. Candidates are scored a block at a time, which vectorises."""
+    scores, block = np.empty(len(posts), np.float32), np.empty((f.NETWORK_INPUTS, _BLOCK), np.float32)
+    sums, totals = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32)
+    for first in range(0, len(posts), _BLOCK):
+        size = min(_BLOCK, len(posts) - first)
+        for slot in range(size):
+            post, rank = np.uint64(posts[first + slot]), np.uint64(ranks[first + slot])
             for feature in range(f.NETWORK_INPUTS):
-                weight = weights.hidden[unit, feature]
-                for rank in range(size):
-                    sums[rank] += weight * features[post, feature, rank]
+                block[feature, slot] = features[post, feature, rank]
+        _weigh(weights.direct, np.float32(0), block, size, totals)
+        for unit in range(len(weights.output)):
+            _weigh(weights.hidden[unit], weights.hidden[unit, f.NETWORK_INPUTS], block, size, sums)
             weight = weights.output[unit]
-            for rank in range(size):
-                scores[post, rank] += weight * sums[rank] / (np.float32(1) + abs(sums[rank]))
+            for slot in range(size):
+                totals[slot] += weight * sums[slot] / (np.float32(1) + abs(sums[slot]))
+        for slot in range(size):
+            scores[first + slot] = totals[slot]
+    return scores
+
+
+@kernel
+def _weigh(weights: Array, bias: float, block: Array, size: int, out: Array) -> None:
+    for slot in range(size):
+        out[slot] = bias
+    for feature in range(f.NETWORK_INPUTS):
+        weight = weights[feature]
+        for slot in range(size):
+            out[slot] += weight * block[feature, slot]
 
 
 @kernel
@@ -72,7 +85,7 @@ def _adjust(ranking: Array, situation: Array, features: Array, scores: Array) ->
             scores[post, rank] *= ranking[situation[post], _PLACE_FEATURES]
         for feature in range(_PLACE_FEATURES):
             weight = ranking[situation[post], feature]
-            for rank in range(features.shape[2]):
+            for rank in range(f.SHORTLIST):
                 scores[post, rank] += weight * features[post, feature, rank]
 
 

@@ -20,7 +20,10 @@ from stream.posts.tokens import WORD
 
 NAMED_REACH_M = 3000.0
 MOST_WORDS = 128  # of a body that are weighed
-_FIELD_PLACES = 300
+# The size of the field and of the shortlist. A share or a known visit is often about a place that it gives little hint
+# of. Any other post is linked only on a tag or a name, which also puts the place near the top of a rough ranking.
+_WIDE, _NARROW = (300, f.SHORTLIST), (160, 10)
+_LEAST_LANDMARK_SCORE = -14.0  # the rough score of a little-known place 250 m away
 _GUESTS = 10  # landmarks and named places in the field
 _LEAST_SPREAD_M = 12.0
 _WORD_SHARE = 0.6  # words are not independent, so their sum overstates the case
@@ -77,9 +80,9 @@ def _rough_score(prior: float, size_m: float, squared_m: float, spread_m: float)
 
 
 @kernel
-def _keep_best(items: Array, scores: Array, count: int, item: int, score: float) -> int:
+def _keep_best(items: Array, scores: Array, capacity: int, count: int, item: int, score: float) -> int:
     """Insert into a list of fixed capacity that is sorted best first, and return its new length."""
-    if count == len(items):
+    if count == capacity:
         if score <= scores[count - 1]:
             return count
         count -= 1
@@ -99,7 +102,7 @@ def _invite(field: _Field, count: int, row: int, score: float) -> int:
     for guest in range(count):
         if field.guests[guest] == row:
             return count
-    return _keep_best(field.guests, field.guest_scores, count, row, score)
+    return _keep_best(field.guests, field.guest_scores, _GUESTS, count, row, score)
 
 
 @kernel
@@ -176,9 +179,9 @@ def _add_list(postings: Postings, key: int, field: _Field, runs: int, share: flo
 
 
 @kernel
-def _keep_highest(field: _Field, positions: int) -> int:
+def _keep_highest(field: _Field, positions: int, size: int) -> int:
     """Fill `field.kept`. The weakest of as many groups' best scores is a floor that spares most of the sorting."""
-    scores, best, size = field.scores, field.kept_scores, len(field.kept)
+    scores, best = field.scores, field.kept_scores
     for group in range(size):
         best[group] = -np.inf
     for first in range(0, positions - size + 1, size):
@@ -190,7 +193,7 @@ def _keep_highest(field: _Field, positions: int) -> int:
     kept = 0
     for position in range(positions):
         if scores[position] >= floor:
-            kept = _keep_best(field.kept, best, kept, position, scores[position])
+            kept = _keep_best(field.kept, best, size, kept, position, scores[position])
     return kept
 
 
@@ -210,14 +213,16 @@ def _pick(
     marked, point, xyz = reading.marked, reading.point, tiles.xyz
     for post in range(len(shortlist)):
         spread_m = max(client_spread_m[reading.client[post]], reading.extent_m[post] / 2, _LEAST_SPREAD_M)
+        field_places, size = _WIDE if reading.situation[post] in (f.SHARED, f.VISIT) else _NARROW
         tile = tile_of(tiles, point, post)
         guests = _invite_named(tiles, places, openings, reading, post, tile, field)
         for entry in range(places.landmark_starts[tile], places.landmark_starts[tile + 1]):
             row = places.landmarks[entry]
             squared = squared_distance(xyz, row, point, post)
-            if 100.0**2 < squared < (NAMED_REACH_M + places.size_m[row]) ** 2:
-                guests = _invite(field, guests, row, _rough_score(places.prior[row], places.size_m[row], squared, 60.0))
-        close = close_tiles(tiles, tile, point, post, _FIELD_PLACES, field.rings, field.tiles)
+            score = _rough_score(places.prior[row], places.size_m[row], squared, 60.0)
+            if squared > 100.0**2 and score > _LEAST_LANDMARK_SCORE:
+                guests = _invite(field, guests, row, score)
+        close = close_tiles(tiles, tile, point, post, field_places, field.rings, field.tiles)
         runs, positions = _lay_out(tiles, field, close, guests)
         if runs == 0:
             continue
@@ -251,7 +256,7 @@ def _pick(
         if reading.user[post] >= 0:
             _add_list(users, reading.user[post], field, runs, 3.0, False)
 
-        kept = _keep_highest(field, positions)
+        kept = _keep_highest(field, positions, size)
         for rank in range(kept):
             position = field.kept[rank]
             row = shortlist[post, rank] = field.rows[position]
