@@ -7,7 +7,6 @@ import numpy as np
 
 from stream.arrays import Array, Arrays, under_prefix
 from stream.errors import GeochirpError
-from stream.errors import GeochirpError
 from stream.geo.area import Area
 from stream.geo.distance import haversine_m
 from stream.geo.nearby import nearest_places
@@ -115,9 +114,6 @@ class Model:
 def load_model(directory: Path, version: str | None = None) -> Model:
     stored = open_version(directory, version)
     try:
-        try:
         return Model(stored.arrays, stored.version)
-    except (KeyError, TypeError) as error:
-        raise GeochirpError(f"{directory}: version {stored.version} lacks arrays that a model needs") from error
     except KeyError as missing:
         raise GeochirpError(f"{directory}: version {stored.version} lacks the array {missing}; train again") from None

@@ -103,7 +103,7 @@ def to_arrays(record: Any) -> Arrays:
 def from_arrays(kind: Any, arrays: Arrays) -> Any:
     """The reverse of `to_arrays`. Always read-only, as mapped files are, so that kernels compile once."""
     return kind(*(
-        _read_only(arrays[name]) if name in arrays else from_arrays(part, under_prefix(name, arrays))
+        _read_only(arrays[name]) if part == Array else from_arrays(part, under_prefix(name, arrays))
         for name, part in get_type_hints(kind).items()
     ))  # fmt: skip
 
