@@ -5,7 +5,7 @@ import { bars, byId, make, refill } from "./dom.js";
 import { communityColour, counted, moment, percent } from "./format.js";
 import { postText } from "./posts.js";
 
-const byScore = ({ score, users, count }) => [score, users ? counted(users, "user") : counted(count, "use")];
+const byScore = ({ score, users, count }) => [score, users ? counted(users, "user") : count ? counted(count, "use") : "nearby"];
 const RANKINGS = [
   ["likely", "Likely", "what you would hear here", (entry) => [entry.p, percent(entry.p)]],
   ["distinctive", "Distinctive", "more here than elsewhere", byScore],
