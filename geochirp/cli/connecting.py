@@ -1,14 +1,11 @@
 """Options that say where Kafka is, how to log in, and what the topics are called."""
 
-import os
-from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from geochirp.cli.options import Decorator, option
+from geochirp.cli.options import gathered, option, read_secret
 from stream.worker.kafka.connection import Connection
 from stream.worker.kafka.topics import Topics
 
@@ -51,34 +48,12 @@ _OUTPUTS = {
 }
 
 
-def read_secret(file: Path | None, variable: str) -> str | None:
-    """Never an argument, which `ps` would show."""
-    return file.read_text("utf-8-sig", "replace").rstrip("\r\n") if file else os.environ.get(variable)
-
-
 def _connection(password: Path | None, key_password: Path | None, **settings: Any) -> Connection:
     return Connection(
         password=read_secret(password, "GEOCHIRP_SASL_PASSWORD"),
         key_password=read_secret(key_password, "GEOCHIRP_TLS_KEY_PASSWORD"),
         **settings,
     )
-
-
-def gathered(name: str, build: Callable[..., Any], options: dict[str, Decorator]) -> Decorator:
-    """Adds the options, and hands the command one argument built from their values."""
-
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        @wraps(command)
-        def run(*arguments: Any, **values: Any) -> Any:
-            built = build(**{key: values.pop(key) for key in options})
-            return command(*arguments, **values, **{name: built})
-
-        decorated: Callable[..., Any] = run
-        for add_option in reversed(options.values()):
-            decorated = add_option(decorated)
-        return decorated
-
-    return decorate
 
 
 connection_options = gathered("connection", _connection, _BROKER | _SECURITY)

@@ -1,7 +1,9 @@
 """Options that several commands share. Each is also a `GEOCHIRP_*` variable."""
 
+import os
 import re
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,28 @@ def option(flag: str, *names: str, **settings: Any) -> Decorator:
     """A click option that `GEOCHIRP_<FLAG>` can also set."""
     variable = "GEOCHIRP_" + flag.split("/")[0].removeprefix("--").replace("-", "_").upper()
     return click.option(flag, *names, envvar=variable, **settings)
+
+
+def gathered(name: str, build: Callable[..., Any], options: dict[str, Decorator]) -> Decorator:
+    """Adds the options, and hands the command one argument built from their values."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(command)
+        def run(*arguments: Any, **values: Any) -> Any:
+            built = build(**{key: values.pop(key) for key in options})
+            return command(*arguments, **values, **{name: built})
+
+        decorated: Callable[..., Any] = run
+        for add_option in reversed(options.values()):
+            decorated = add_option(decorated)
+        return decorated
+
+    return decorate
+
+
+def read_secret(file: Path | None, variable: str) -> str | None:
+    """Never an argument, which `ps` would show."""
+    return file.read_text("utf-8-sig", "replace").rstrip("\r\n") if file else os.environ.get(variable)
 
 
 model_option = option(

@@ -7,8 +7,7 @@ from typing import Any
 
 import click
 
-from geochirp.cli.connecting import gathered
-from geochirp.cli.options import option
+from geochirp.cli.options import gathered, option
 from stream.files.options import ReadOptions
 from stream.tally import Tally
 

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import click
 
-from geochirp.cli.connecting import gathered, read_secret
-from geochirp.cli.options import option
+from geochirp.cli.options import gathered, option, read_secret
 from stream.web.settings import OSM_CREDIT, OSM_TILES, WebSettings
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

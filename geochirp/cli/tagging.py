@@ -1,12 +1,11 @@
 """The options of every command that estimates hashtags."""
 
 from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 import click
 
-from geochirp.cli.options import option
+from geochirp.cli.options import gathered, option
 from stream.tags.settings import DISTANCES, MAX_COMMUNITIES, MAX_TOP, METHODS, RANKS, TagSettings
 
 Command = Callable[..., Any]
@@ -34,13 +33,11 @@ def tagging_options(command: Command, renamed: dict[str, str] | None = None, wit
     """
     names = {field: (renamed or {}).get(field, field) for field in _FLAGS if field not in without}
 
-    @wraps(command)
-    def with_settings(**given: Any) -> Any:
-        settings = TagSettings(**{field: given.pop(name) for field, name in names.items()})
-        return command(tag_settings=settings, **given)
+    def settings(**given: Any) -> TagSettings:
+        return TagSettings(**{field: given[name] for field, name in names.items()})
 
-    decorated: Command = with_settings
-    for field, name in reversed(names.items()):
-        flag = "--geography/--no-geography" if field == "geography" else "--" + name.replace("_", "-")
-        decorated = option(flag, **_FLAGS[field])(decorated)
-    return decorated
+    def flag(name: str) -> str:
+        return "--geography/--no-geography" if name == "geography" else "--" + name.replace("_", "-")
+
+    options = {name: option(flag(name), **_FLAGS[field]) for field, name in names.items()}
+    return gathered("tag_settings", settings, options)(command)

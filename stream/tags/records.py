@@ -1,6 +1,5 @@
 """The result of one run, held as arrays, and the records that it is published as."""
 
-from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
 
@@ -89,12 +88,6 @@ class Estimates(Totals):
                 for record, tags in zip(records, lists, strict=True):
                     record[rank] = tags
         return records
-
-    def record(self, cell_name: str, rank: str | None = None, top: int | None = None) -> Record | None:
-        row = bisect_left(self.cell_names, cell_name)
-        return (
-            self.records(rank, top, slice(row, row + 1))[0] if self.cell_names[row : row + 1] == [cell_name] else None
-        )
 
     def community_records(self) -> list[Record]:
         """A record for each community, with its distinctive tags, in order of id."""

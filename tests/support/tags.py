@@ -42,8 +42,12 @@ def estimates_of(posts, window_ms=None, **settings):
     return estimates
 
 
+def record_of(estimates, cell, rank=None):
+    return next((record for record in estimates.records(rank) if record["cell"] == cell), None)
+
+
 def tags_at(estimates, spot, rank="likely"):
-    return [item["tag"] for item in estimates.record(cell_at(spot), rank)["tags"]]
+    return [item["tag"] for item in record_of(estimates, cell_at(spot), rank)["tags"]]
 
 
 def log_of(posts):

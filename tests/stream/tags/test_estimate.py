@@ -12,7 +12,18 @@ from stream.tags.estimate import estimate
 from stream.tags.settings import DISTANCES, METHODS, RANKS, TagSettings
 from stream.tags.uses import uses_of
 from stream.tags.window import TagWindow
-from tests.support.tags import DAY_MS, HOME, RESOLUTION, Post, batch_of, cell_at, districts, estimates_of, tags_at
+from tests.support.tags import (
+    DAY_MS,
+    HOME,
+    RESOLUTION,
+    Post,
+    batch_of,
+    cell_at,
+    districts,
+    estimates_of,
+    record_of,
+    tags_at,
+)
 
 AWAY = (HOME[0] + 0.2, HOME[1])
 
@@ -41,13 +52,13 @@ def test_records_follow_the_schema_and_survive_pickling():
     validator = jsonschema.Draft202012Validator(load_schema("estimate"))
     for record in estimates.published_records()[::9]:
         validator.validate(record)
-        assert all(record[rank] == estimates.record(record["cell"], rank)["tags"] for rank in RANKS[1:])
-    assert estimates.record(cell_at(AWAY)) is None
+        assert all(record[rank] == record_of(estimates, record["cell"], rank)["tags"] for rank in RANKS[1:])
+    assert record_of(estimates, cell_at(AWAY)) is None
 
 
 def test_a_record_says_what_was_seen_in_the_window():
     posts = [Post("#old", 1), Post("#a #b", 30, "x"), Post("#a", 31, "x"), Post("#A", 31.5, "y"), Post("none", 32.25)]
-    record = run([posts]).record(cell_at(HOME))
+    record = record_of(run([posts]), cell_at(HOME))
     assert (record["posts"], record["users"], record["uses"]) == (3, 2, 4)
     assert [(item["tag"], item["count"], item["users"]) for item in record["tags"]] == [("a", 3, 2), ("b", 1, 1)]
     assert record["window"] == {"start": "2015-04-30T09:00:00Z", "end": "2015-05-01T09:00:00Z"}
@@ -93,7 +104,9 @@ def test_distinctive_tags_are_neither_common_nor_one_bot():
     posts = crowd("#nyc", 20) + crowd("#highline", 3) + bot + crowd("#nyc", 40, 0, AWAY) + crowd("#zoo", 15, 0, AWAY)
     estimates = estimates_of(posts)
     assert tags_at(estimates, HOME, "distinctive")[0] == "highline"
-    assert estimates.record(cell_at(HOME), "distinctive")["tags"][0]["score"] == pytest.approx(3 * math.log(4), 1e-3)
+    assert record_of(estimates, cell_at(HOME), "distinctive")["tags"][0]["score"] == pytest.approx(
+        3 * math.log(4), 1e-3
+    )
     assert tags_at(estimates, h3.cell_to_latlng(h3.grid_ring(cell_at(AWAY), 1)[0]), "distinctive")[0] == "zoo"
 
 
@@ -101,7 +114,7 @@ def test_a_bot_without_a_user_id_is_known_by_its_spot():
     people = [Post("#highline", 0, None, (HOME[0] + step / 1e5, HOME[1])) for step in range(3)]
     estimates = estimates_of([*people, *[Post("#hiring", 0, None)] * 50, *crowd("#zoo", 9, 0, AWAY)])
     assert tags_at(estimates, HOME, "distinctive")[0] == "highline"
-    assert estimates.record(cell_at(HOME))["users"] == 0
+    assert record_of(estimates, cell_at(HOME))["users"] == 0
 
 
 @pytest.mark.parametrize("window_ms", [DAY_MS, None])

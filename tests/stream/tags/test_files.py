@@ -6,7 +6,18 @@ from stream.posts.batch import NO_TIME
 from stream.tags.files import estimate_posts
 from stream.tags.settings import TagSettings
 from stream.tally import Tally
-from tests.support.tags import DAY_MS, HOME, HOUR_MS, RESOLUTION, Post, batch_of, cell_at, districts, estimates_of
+from tests.support.tags import (
+    DAY_MS,
+    HOME,
+    HOUR_MS,
+    RESOLUTION,
+    Post,
+    batch_of,
+    cell_at,
+    districts,
+    estimates_of,
+    record_of,
+)
 
 
 def runs(batch, window_ms=None, every_ms=None, tally=None):
@@ -34,7 +45,7 @@ def test_the_last_of_a_series_is_the_last_window():
 def test_without_a_window_every_post_counts():
     batch = batch_of([Post("#a", 0), Post("#a", 9e6), Post("#a")])
     batch.time_ms[2] = NO_TIME
-    assert runs(batch)[0].record(cell_at(HOME))["uses"] == 3
+    assert record_of(runs(batch)[0], cell_at(HOME))["uses"] == 3
 
 
 @pytest.mark.parametrize("prefix", ["", "post-"])

@@ -9,7 +9,7 @@ from stream.tags.communities import Clustering
 from stream.tags.fitting import _CELL_CAP_USES, HeldOutLoss
 from stream.tags.methods import fit_estimator
 from stream.tags.settings import TagSettings
-from tests.support.tags import HOME, Post, batch_of, cell_at, districts, estimates_of, log_of, tags_at
+from tests.support.tags import HOME, Post, batch_of, cell_at, districts, estimates_of, log_of, record_of, tags_at
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,7 @@ def promised_and_covered(estimates, later):
         (cell_at(post.spot), tag) for post, tags in zip(later, batch_of(later).hashtags, strict=True) for tag in tags
     )
     totals = Counter(cell for cell, _ in used.elements())
-    listed = [(cell, item) for cell in totals for item in estimates.record(cell)["tags"]]
+    listed = [(cell, item) for cell in totals for item in record_of(estimates, cell)["tags"]]
     covered = sum(used[cell, item["tag"]] / totals[cell] for cell, item in listed)
     return sum(item["p"] for _, item in listed) / len(totals), covered / len(totals)
 
@@ -84,7 +84,7 @@ def test_the_weights_follow_the_feed():
     trust = [
         next(
             item["p"]
-            for item in estimates_of(feed + own, top=30).record(cell_at(spot))["tags"]
+            for item in record_of(estimates_of(feed + own, top=30), cell_at(spot))["tags"]
             if item["tag"] == "mine"
         )
         for feed in (fickle, faithful)
