@@ -59,7 +59,7 @@ def train(
     settings: TrainSettings | None = None,
     progress: Progress | None = None,
 ) -> Trained:
-    """The same input and seed give the same model, in whatever order the posts come. There may be no posts."""
+    """The same input and seed give the same model, in whatever order its rows come. There may be no posts."""
     settings, report = settings or TrainSettings(), progress or (lambda stage, done: None)
     sbm_settings = replace(settings.sbm, seed=settings.seed)
     report("Indexing places", 0)
@@ -121,7 +121,9 @@ def _in_time_order(posts: PostBatch) -> PostBatch:
 
 
 def _time_order(posts: PostBatch) -> Array:
-    return np.lexsort((hash_strings(posts.ids), posts.time_ms))
+    """Files with no id column can repeat an id, so ties are broken by content."""
+    content = posts.lat, posts.lon, hash_strings(posts.user_ids), hash_strings(posts.texts)
+    return np.lexsort((*content, hash_strings(posts.ids), posts.time_ms))
 
 
 def _cold_linker(ground: Ground, towns: Array) -> Linker:

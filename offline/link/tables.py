@@ -42,6 +42,8 @@ class Ground:
     def of(cls, catalogue: Catalogue, tips: Tips | None) -> "Ground":
         tiling = tile_catalogue(catalogue)
         rows, texts = tips or (np.empty(0, np.int32), [])
+        order = np.lexsort((tiling.new_row[rows], hash_strings(texts)))  # so that the file's order does not matter
+        rows, texts = rows[order], [texts[tip] for tip in order.tolist()]
         spelling = Spelling.of(tiling.catalogue)
         categories = categorise(tiling.catalogue, spelling.last_word)
         tokens = tokenize(texts), tokenize(tiling.catalogue.categories.tolist())

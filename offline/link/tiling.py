@@ -9,6 +9,7 @@ from rtree.index import Index, Property
 from stream.arrays import Array, Strings, starts_of
 from stream.geo.distance import EARTH_RADIUS_M
 from stream.geo.nearby import MOST_NEIGHBOURS, REACH_M, TILE_PLACES, Tiles, earth_centred
+from stream.hashing import hash_strings
 from stream.places.catalogue import Catalogue
 
 _LEAST_REACH_M = 200.0
@@ -37,10 +38,11 @@ class Tiling:
 
 
 def tile_catalogue(catalogue: Catalogue) -> Tiling:
-    xyz = earth_centred(catalogue.lat, catalogue.lon)
+    # Sorted first, so that the order of the file does not matter.
+    order = np.lexsort((hash_strings(catalogue.ids.tolist()), catalogue.lon, catalogue.lat))
+    xyz = earth_centred(catalogue.lat[order], catalogue.lon[order])
     leaves = 1 << int(max(np.ceil(np.log2(len(catalogue) / TILE_PLACES)), 0))
     starts = np.arange(leaves + 1) * len(catalogue) // leaves
-    order = np.arange(len(catalogue))
     split_axis, split_at = np.zeros(leaves, np.uint8), np.zeros(leaves)
     regions = np.tile(np.repeat([-2 * EARTH_RADIUS_M, 2 * EARTH_RADIUS_M], 3), (2 * leaves, 1))
     for node in range(1, leaves):
