@@ -13,7 +13,7 @@ from rich.progress import Progress as ProgressBar
 
 from offline.link.validation import Validation, score
 from offline.sbm.corpus import Tips
-from offline.train import Progress, TrainSettings, train
+from offline.train import Progress, TrainSettings, linkable, train
 from stream.errors import GeochirpError
 from stream.files.options import ReadOptions
 from stream.geo.area import Area
@@ -57,9 +57,12 @@ def read_sources(sources: Sources, options: ReadOptions, connection: Connection)
     validation, validation_tally = None, tally.of("validation posts") if sources.validation else Tally()
     if sources.validation:
         batches = read_posts([sources.validation], replace(options, since_ms=None, until_ms=None), validation_tally)
-        checked = _linkable(PostBatch.concat(list(batches)), area, validation_tally)
+        checked = PostBatch.concat(list(batches))
+        usable = _linkable(checked, area, validation_tally)
         validation_tally.require_usable(area)
-        validation = _labelled(checked, sources, options, catalogue, validation_tally)
+        # Posts outside the area are still scored, or a catalogue that has lost a district would look no worse.
+        validation = _labelled(checked.where(checked.extent_m <= MAX_VENUE_EXTENT_M), sources, options, catalogue)
+        validation_tally.filter("unlabelled", len(usable) - int(linkable(area, validation.posts).sum()))
     click.echo(tally.summary(), err=True)
     if sources.posts:
         tally.require_usable(area)
@@ -104,15 +107,11 @@ def _linkable(posts: PostBatch, area: Area, tally: Tally) -> PostBatch:
     return posts.where(inside & precise)
 
 
-def _labelled(
-    posts: PostBatch, sources: Sources, options: ReadOptions, catalogue: Catalogue, tally: Tally
-) -> Validation:
+def _labelled(posts: PostBatch, sources: Sources, options: ReadOptions, catalogue: Catalogue) -> Validation:
     """With no --labels, a post's `poi_id` is its label, and a post without one is about no place."""
     if sources.labels:
         labels = read_labels(sources.labels, options)
-        has_label = np.array([post_id in labels for post_id in posts.ids], bool)
-        tally.filter("unlabelled", int((~has_label).sum()))
-        posts = posts.where(has_label)
+        posts = posts.where(np.array([post_id in labels for post_id in posts.ids], bool))
         place_ids = [labels[post_id].poi_ids for post_id in posts.ids]
     else:
         place_ids = [frozenset([row["poi_id"]] if "poi_id" in row else []) for row in posts.extras]
