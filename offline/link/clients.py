@@ -33,8 +33,8 @@ def fit_clients(labelled: Labelled, distance_m: Array) -> Clients:
     posts, related, style = labelled.posts, labelled.place >= 0, posting_style(labelled.marked)
     sources = hash_strings(posts.sources)
     named, uses = np.unique(sources[sources > 0], return_counts=True)
-    nothing = key_set(np.empty(0, np.uint64))
-    clients = Clients(key_set(named[uses >= _LEAST_CLIENT_POSTS]), *[np.empty(0)] * 4, nothing, _default_pins(labelled))
+    common, unset = key_set(named[uses >= _LEAST_CLIENT_POSTS]), np.empty(0)
+    clients = Clients(common, unset, unset, unset, unset, key_set(unset), _default_pins(labelled))
     client, count = client_rows(clients, sources, style), NAMED_CLIENTS + len(clients.sources.keys)
 
     def total(keep: Array) -> Array:

@@ -11,8 +11,8 @@ from stream.link.tables import Weights, frozen
 
 # Distance and popularity are close to true probabilities. Words, categories and times overlap, so they count for less.
 _FIT = {
-    "density": 1.0, "popularity": 0.8, "pin_visits": 1.5, "words": 0.6, "category_words": 0.5, "topic": 0.5, "region": 0.3,
-    "category_time": 0.6, "place_time": 0.5, "user_visits": 2.0, "user_taste": 0.5, "name_weight": 2.0,
+    "density": 1.0, "popularity": 0.8, "pin_visits": 1.5, "words": 0.6, "category_words": 0.5, "topic": 0.5,
+    "region": 0.3, "category_time": 0.6, "place_time": 0.5, "user_visits": 2.0, "user_taste": 0.5, "name_weight": 2.0,
     "name_cover": 1.5, "area_entry": -2.0,
 }  # fmt: skip
 # A tag that agrees with a name outweighs all else. With no tag, a name in the text is the likeliest reason to be read

@@ -29,6 +29,10 @@ class Examples(NamedTuple):
     def where(self, keep: Array) -> "Examples":
         return Examples(*(column[keep] for column in self))
 
+    def answerable(self) -> "Examples":
+        """Those with a right place on their shortlist."""
+        return self.where(self.right.sum(axis=1) > 0)
+
 
 def listwise_loss(scores: Array, listed: Array, right: Array) -> tuple[float, Array]:
     """Minus the log probability of picking a right place, summed over posts, and its gradient in the scores."""
@@ -44,7 +48,7 @@ def fit_network(start: Weights, examples: Examples, seed: int) -> Weights:
     Without that, it would learn the quirks of a catalogue, such as that its unvisited entries were added later on.
     """
     rng = np.random.default_rng(seed)
-    examples = examples.where(examples.right.any(axis=1))
+    examples = examples.answerable()
     inputs = np.ascontiguousarray(examples.features[:, : f.NETWORK_INPUTS].transpose(0, 2, 1))
     mean, scale = inputs[examples.listed].mean(axis=0), np.maximum(inputs[examples.listed].std(axis=0), 0.3)
     inputs = np.concatenate([(inputs - mean) / scale, np.ones_like(inputs[:, :, :1])], axis=2)

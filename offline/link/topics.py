@@ -26,7 +26,7 @@ def word_counts(texts: Sequence[tuple[Array, Array]], places: int, words: int) -
 
 
 def fit_word_topics(counts: sparse.csr_array) -> tuple[Array, Array]:
-    """Each word's row of the vectors, 0 if it is too rare to have one; and float32[rows, TOPICS], weighted by rarity."""
+    """Each word's row of the vectors, 0 if it is too rare for one; and float32[rows, TOPICS], weighted by rarity."""
     places_using = np.bincount(counts.indices, minlength=counts.shape[1])
     common = np.flatnonzero(places_using >= _LEAST_PLACES)
     row_of_word, vectors = np.zeros(counts.shape[1], np.int32), np.zeros((len(common) + 1, TOPICS), np.float32)

@@ -56,5 +56,5 @@ class Links:
         if len(parts) == 1:
             return parts[0]
         columns: list[Any] = [np.concatenate([getattr(part, c.name) for part in parts]) for c in fields(cls)[:-1]]
-        explanations = list(chain(*(part.explanations or () for part in parts)))
-        return cls(*[*columns, explanations or None])
+        columns.append(list(chain(*(part.explanations or () for part in parts))) or None)
+        return cls(*columns)

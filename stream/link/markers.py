@@ -85,7 +85,7 @@ def _find_breaks(points: Array, text_starts: Array, tokens: Tokens, breaks: Arra
                     continue
                 if point == _NEWLINE:
                     found = NEW_LINE
-                elif point == _BRACKET or point == _WIDE_BRACKET:
+                elif point in (_BRACKET, _WIDE_BRACKET):
                     found = NEW_BRACKET
                 elif point == _HYPHEN and points[at - 1] == _SPACE:
                     found = NEW_PART

@@ -115,5 +115,5 @@ def load_model(directory: Path, version: str | None = None) -> Model:
     stored = open_version(directory, version)
     try:
         return Model(stored.arrays, stored.version)
-    except KeyError as missing:
-        raise GeochirpError(f"{directory}: version {stored.version} lacks the array {missing}; train again") from None
+    except (KeyError, TypeError) as error:
+        raise GeochirpError(f"{directory}: version {stored.version} lacks arrays that a model needs") from error
