@@ -1,8 +1,6 @@
 """The cost of reading each input format, and how `annotate` grows with its input: `python -m benchmarks.formats`."""
 
 import gzip
-import os
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -11,8 +9,8 @@ from typing import Any
 
 import click
 import orjson
-import psutil
 
+from benchmarks.commands import measure
 from benchmarks.workload import load, workload_options
 from stream.files.options import ReadOptions
 from stream.posts.decode import decode_records
@@ -20,7 +18,6 @@ from stream.posts.flat import flat_records
 from stream.posts.hashtags import extract_hashtags
 from stream.posts.read import read_posts
 from stream.tally import Tally
-from tests.support.cli import GEOCHIRP
 from tests.support.formats import FORMATS, table
 
 _FIELDS = ("id", "user_id", "created_at", "lat", "lon", "text", "source")
@@ -60,16 +57,8 @@ def annotate(model_dir: Path, posts: list[dict[str, Any]], count: int, path: Pat
     """Seconds and peak megabytes for `count` posts, each with an id of its own."""
     with path.open("wb") as file:
         file.writelines(orjson.dumps(posts[n % len(posts)] | {"id": str(10**17 + n)}) + b"\n" for n in range(count))
-    start, peak = time.perf_counter(), 0
-    # Sampled, because the peak that Linux reports for a child starts from the size of its parent.
-    process = psutil.Popen(
-        [*GEOCHIRP, "annotate", "--model", model_dir, "-o", os.devnull, path], stderr=subprocess.DEVNULL
-    )
-    while process.poll() is None:
-        peak = max(peak, process.memory_info().rss)
-        time.sleep(0.01)
-    assert process.returncode == 0
-    return time.perf_counter() - start, peak / 2**20
+    seconds, _, peak = measure("annotate", "--model", model_dir, path)
+    return seconds, peak
 
 
 @click.command()

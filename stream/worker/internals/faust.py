@@ -118,7 +118,7 @@ class _BatchConsumer(driver.Consumer):
         """aiokafka starts each assignment at the committed offsets; seeking later would repeat fetches."""
 
     def verify_event_path(self, now: float, tp: TP) -> None:
-        """Faust's check only logs, and takes batches for a stall. The worker has its own."""
+        """Faust's check only logs, and reads the consumer's state from the wrong thread. The worker has its own."""
 
     async def _drain_messages(self, fetcher: Any) -> None:
         while not self.closing:

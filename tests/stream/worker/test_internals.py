@@ -1,13 +1,16 @@
 """Each use of a private name of Faust or aiokafka, shown by what goes wrong without it."""
 
 import asyncio
+import time
 from contextlib import asynccontextmanager, closing
 
+import faust
 import pytest
 from aiokafka import ConsumerRecord, TopicPartition
 from aiokafka.errors import InvalidSessionTimeoutError
 from aiokafka.producer.message_accumulator import BatchBuilder
 from confluent_kafka import TopicPartition as Place
+from faust.types import TP
 
 from stream.worker.internals import faust as fixes
 from stream.worker.internals.aiokafka import Batch, LeanConsumer, PatientProducer
@@ -165,6 +168,36 @@ def test_a_late_recovery_does_not_rewind_the_stream(rig, monkeypatch):
             rig.send(1)
             await until(lambda: 4 in rig.job.offsets)
             assert rig.job.offsets == [0, 1, 2, 3, 4]
+
+
+def test_a_fetch_waits_until_faust_knows_of_its_partitions(rig, monkeypatch):
+    assign, fetched_early = faust.App._on_partitions_assigned, []
+
+    async def assign_slowly(app, *arguments):
+        await until(lambda: app.consumer._offered)
+        await asyncio.sleep(0.5)
+        fetched_early.extend(rig.job.records)
+        await assign(app, *arguments)
+
+    monkeypatch.setattr(faust.App, "_on_partitions_assigned", assign_slowly)
+    rig.send(3)
+
+    @run
+    async def scenario():
+        async with rig.running() as app:
+            await until(lambda: rig.job.offsets == [0, 1, 2] or app.crashed)
+            assert not app.crashed
+            assert not fetched_early
+
+
+def test_a_partition_that_a_rebalance_has_just_taken_is_not_logged_as_stalled(rig, caplog):
+    @run
+    async def scenario():
+        async with rig.running() as app:
+            await until(lambda: app.tables.recovery.completed.is_set())
+            caplog.clear()
+            app.consumer.verify_event_path(time.monotonic() + 3600, TP(rig.topics.input, 1))
+            assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []
 
 
 def test_posts_wait_for_a_commit_that_is_overdue(rig, monkeypatch):
