@@ -4,8 +4,9 @@ No figure is from a post that training or calibration saw. To drop a kind of evi
 and the network and the calibration are fitted again; the sBM, the weak labels and the shortlists stay as they are.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -87,9 +88,24 @@ def answers_of(linker: Linker, examples: Examples) -> Answers:
     return Answers(ranked_rows(shortlist, decision.order), confidence, confidence >= least)
 
 
+def folds_of(users: Sequence[str | None]) -> Array:
+    return (hash_strings(users) >> np.uint64(20)) % FOLDS
+
+
+def retrained(train_with: Callable[[Validation], Trained], task: Task, answers: Answers) -> Answers:
+    """Overwrites each user's answers with those of a model whose validation was the other users' posts."""
+    fold_of = folds_of(task.posts.user_ids)
+    for fold in range(FOLDS):
+        others, own = (task.rows(np.flatnonzero(chosen)) for chosen in (fold_of != fold, fold_of == fold))
+        trained = train_with(Validation(others.posts, [label.poi_ids for label in others.labels]))
+        for column, part in zip(answers, as_trained(Model(trained.arrays), own), strict=True):
+            column[fold_of == fold] = part
+    return answers
+
+
 def cross_validated(linker: Linker, examples: Examples, users: Sequence[str | None]) -> Answers:
     """Each user's posts are answered by weights that were calibrated on other users' labels."""
-    fold_of = (hash_strings(users) >> np.uint64(20)) % FOLDS
+    fold_of = folds_of(users)
     answers = answers_of(linker, examples)
     for fold in range(FOLDS):
         calibrated = replace(linker, weights=calibrate(linker, examples.where(fold_of != fold)))
@@ -149,12 +165,15 @@ def main(
     cold = model_of("catalogue", train(catalogue, PostBatch.concat([])))
     report("feed, catalogue alone", cold, link_or_abstain, as_trained(cold, link_or_abstain))
 
-    on_feed = train(catalogue, PostBatch.concat([posts_in(feed), history]), place_tips)
+    train_on_feed = partial(train, catalogue, PostBatch.concat([posts_in(feed), history]), place_tips)
+    on_feed = train_on_feed()
     feed_model = model_of("feed", on_feed)
     feed_examples = examples_of(feed_model.linker, day, link_or_abstain.right_rows(feed_model))
     report("feed, no validation", feed_model, link_or_abstain, as_trained(feed_model, link_or_abstain))
     answers = cross_validated(feed_model.linker, feed_examples, day.user_ids)
     report("feed, calibrated on other users", feed_model, link_or_abstain, answers)
+    answers = retrained(train_on_feed, link_or_abstain, as_trained(feed_model, link_or_abstain))
+    report("feed, other users as validation", feed_model, link_or_abstain, answers)
 
     on_checkins = train(catalogue, history, place_tips)
     model = model_of("checkins", on_checkins)

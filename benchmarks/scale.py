@@ -1,4 +1,4 @@
-"""How training grows with posts, and how a worker copes with a larger catalogue, on simulated data."""
+"""How training grows with posts and places, and how a worker copes with a large catalogue, on simulated data."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,17 +9,7 @@ from benchmarks.commands import measure
 from benchmarks.frameworks import WORKER, Course, race
 from benchmarks.race import Track
 from benchmarks.workload import as_flat, load
-from offline.report import text_table
 from tests.support.kafka import ApacheKafka
-
-
-def trained_city(folder: Path, places: int, posts: int) -> list[str]:
-    """Leaves the city's files and its model in `folder`."""
-    measure("simulate", "--out", folder, "--places", places, "--posts", posts, "--users", posts // 10)
-    files = "--pois", folder / "pois.csv", "--tips", folder / "tips.csv", "--posts", folder / "posts.jsonl"
-    wall, _, peak = measure("train", *files, "--out", folder / "model")
-    size = sum(file.stat().st_size for file in (folder / "model").rglob("*.npy"))
-    return [f"{places:,}", f"{posts:,}", f"{wall:.1f}", f"{peak:,.0f}", f"{size / 2**20:,.0f}"]
 
 
 @click.group(help=__doc__)
@@ -27,31 +17,31 @@ def main() -> None:
     pass
 
 
-_HEADER = ["Places", "Posts", "Training seconds", "Training MiB", "Model MiB"]
+@main.command()
+@click.argument("city", type=click.Path(path_type=Path))
+@click.option("--places", default=78_000, show_default=True)
+@click.option("--posts", default=200_000, show_default=True)
+def train(city: Path, places: int, posts: int) -> None:
+    """Simulate a city into the folder CITY, and time the training of CITY/model."""
+    measure("simulate", "--out", city, "--places", places, "--posts", posts, "--users", posts // 10)
+    files = "--pois", city / "pois.csv", "--tips", city / "tips.csv", "--posts", city / "posts.jsonl"
+    wall, cpu, peak = measure("train", *files, "--out", city / "model")
+    size = sum(file.stat().st_size for file in (city / "model").rglob("*.npy")) / 2**20
+    click.echo(
+        f"{places:,} places, {posts:,} posts: {wall:.1f} s, {cpu:.1f} CPU s, {peak:,.0f} MiB; model {size:,.0f} MiB"
+    )
 
 
 @main.command()
-@click.argument("counts", type=int, nargs=-1, required=True)
-def posts(counts: tuple[int, ...]) -> None:
-    """Train on each of these numbers of posts, with 78,000 places."""
-    with TemporaryDirectory() as folder:
-        click.echo(text_table(_HEADER, [trained_city(Path(folder) / str(count), 78_000, count) for count in counts]))
-
-
-@main.command()
-@click.argument("counts", type=int, nargs=-1, required=True)
-def places(counts: tuple[int, ...]) -> None:
-    """Train on catalogues of these sizes, and run a worker on each."""
-    rows = []
+@click.argument("cities", type=click.Path(exists=True, path_type=Path), nargs=-1, required=True)
+def worker(cities: tuple[Path, ...]) -> None:
+    """Run a worker on the posts and model of each folder that `train` made."""
     with TemporaryDirectory() as folder, ApacheKafka(Path(folder) / "kafka") as kafka:
-        for count in counts:
-            city = Path(folder) / str(count)
-            rows.append(trained_city(city, count, 200_000))
-            model_dir, feed = load(city, (city / "posts.jsonl",), city / "model", 200_000)
-            track = Track(kafka, WORKER, model_dir, city)
-            rate = race(track, WORKER, Course(as_flat(feed), model_dir), check=False)
-            rows[-1] += [f"{rate:,.0f}", f"{track.resident_bytes / 2**20:,.0f}"]
-    click.echo(text_table([*_HEADER, "Worker posts per CPU-second", "Worker MiB"], rows))
+        for city in cities:
+            model_dir, posts = load(Path(folder), (city / "posts.jsonl",), city / "model", 200_000)
+            track = Track(kafka, WORKER, model_dir, Path(folder))
+            rate = race(track, WORKER, Course(as_flat(posts), model_dir), check=False)
+            click.echo(f"{city}: {rate:,.0f} posts per CPU-second, {track.resident_bytes / 2**20:,.0f} MiB resident")
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ def test_the_quick_start_gives_links_and_cells(folder):
 
 def test_the_python_examples_run(folder):
     (folder / "example.py").write_text("\n".join(blocks("docs/records.md", "python")))
-    assert "community" in shell("python example.py", folder)
+    assert "'tag'" in shell("python example.py", folder)
 
 
 def test_the_tag_examples_run(folder):
@@ -72,7 +72,7 @@ def test_the_kafka_and_http_examples_run(folder, apache_kafka, topics):
             printed = shell(tail.replace("tail", "tail -n 100", 1), folder, **variables)
             assert all("poi" in orjson.loads(line) for line in printed.splitlines())
             assert len(printed.splitlines()) == 100
-            requests = blocks("docs/http.md", "sh")[0].replace("6066", port)
+            requests = blocks("docs/http.md", "console")[0].replace("$ ", "").replace("6066", port)
             assert '"candidates"' in shell(
                 f'curl() {{ command curl --max-time 3 "$@" || [ $? = 28 ]; }}\n{requests}', folder
             )

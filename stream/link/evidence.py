@@ -82,7 +82,7 @@ def _place_evidence(
 
 # Free to reorder the sum, which vectorises it. Every term is finite.
 @njit(cache=True, nogil=True, _nrt=False, fastmath={"reassoc", "contract"})
-def _along(vectors: Array, vector: int, topics: Array, row: int) -> float:
+def _along(vectors: Array, vector: int, topics: Array, row: int) -> np.float32:
     total = np.float32(0)
     for topic in range(topics.shape[1]):
         total += vectors[vector, topic] * np.float32(topics[np.uint64(row), topic])

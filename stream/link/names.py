@@ -16,7 +16,7 @@ from stream.link.tables import Names
 from stream.posts.tokens import WORD
 
 MOST_LETTERS = 1024  # of a body or tag that are searched
-_FIRST_AFFIXING_LETTER = 0x0590  # Hebrew, Arabic and later scripts join other words to the front of a name
+FIRST_AFFIXING_LETTER = 0x0590  # Hebrew, Arabic and later scripts join other words to the front of a name
 _FIRST_UNSPACED_LETTER = 0x0E00
 _LEAST_STEM = 4  # letters that must agree, unless the words are equal
 _LEAST_SHARE = 0.7  # of a word, for its beginning to stand for it
@@ -60,7 +60,7 @@ def _index(marked: Marked, first: int, last: int, is_tag: bool, text: _Text) -> 
         for at in range(min(tokens.letter_starts[token + 1] - offset, size) - 1, start - 1, -1):
             letter = tokens.letters[offset + at]
             text.letters[at], text.boundary[at] = letter, at == start or letter >= _FIRST_UNSPACED_LETTER
-            if at == start or run_together or letter >= _FIRST_AFFIXING_LETTER:
+            if at == start or run_together or letter >= FIRST_AFFIXING_LETTER:
                 chain = _chain(text.letters[at], text.letters[at + 1])
                 text.following[at], text.heads[chain] = text.heads[chain], at
     return size
@@ -86,7 +86,7 @@ def _match_word(letters: Array, start: int, length: int, end: int, text: _Text, 
             run += 1
         if run > best_run:
             whole = text.boundary[at] and text.boundary[at + min(run, length)]
-            stem = run >= _LEAST_STEM + (not text.boundary[at] and letters[start] < _FIRST_AFFIXING_LETTER)
+            stem = run >= _LEAST_STEM + (not text.boundary[at] and letters[start] < FIRST_AFFIXING_LETTER)
             if (whole and run >= max(length, 2)) or (stem and (whole or run >= _LEAST_SHARE * length)):
                 best_at, best_run = at, run
         at = text.following[at]

@@ -13,6 +13,7 @@ from stream.geo import nearby
 from stream.geo.nearby import MOST_TILES, TILE_PLACES, Tiles, close_tiles, kernel, squared_distance, tile_of
 from stream.hashing import lookup
 from stream.link import features as f
+from stream.link.names import FIRST_AFFIXING_LETTER
 from stream.link.postings import Postings, seek
 from stream.link.reading import Reading, opening_key
 from stream.link.tables import Places, Tables
@@ -114,7 +115,9 @@ def _invite_named(
     first, count = tokens.starts[post], 0
     for token in range(marked.tag_end[post] - 1, first - 1, -1):
         in_tag = token >= marked.tag_start[post]
-        if not in_tag and (token >= min(marked.body_end[post], first + MOST_WORDS) or tokens.kinds[token] == WORD):
+        # The postings already find a name in plain words, unless the script joins other words to it.
+        plain = tokens.kinds[token] == WORD and tokens.letters[tokens.letter_starts[token]] < FIRST_AFFIXING_LETTER
+        if not in_tag and (token >= min(marked.body_end[post], first + MOST_WORDS) or plain):
             continue
         end = tokens.letter_starts[marked.tag_end[post] if in_tag else token + 1]
         key = lookup(openings.table, openings.keys, opening_key(tokens.letters, tokens.letter_starts[token], end))
@@ -231,11 +234,11 @@ def _pick(
         for run in range(runs):
             shift = field.runs[run, 2]
             for row in range(np.uint64(field.runs[run, 0]), np.uint64(field.runs[run, 1])):
-                position = np.uint64(np.int64(row) + shift)
+                slot = np.uint64(np.int64(row) + shift)
                 squared = squared_distance(xyz, row, point, post)
                 score = _rough_score(places.prior[row], places.size_m[row], squared, spread_m)
-                field.scores[position] = score + np.float32(_WORD_SHARE) * known_words * places.word_miss[row]
-                field.rows[position] = row
+                field.scores[slot] = score + np.float32(_WORD_SHARE) * known_words * places.word_miss[row]
+                field.rows[slot] = row
         for position in range(positions):
             field.found[position, 0] = field.found[position, 1] = 0
         for guest in range(guests):

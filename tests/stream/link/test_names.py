@@ -39,7 +39,7 @@ def street():
         ("今天去鼎泰豐小籠包吃午餐", "chinese"),
         ("今日はすし処さくらでランチ", "japanese"),
         ("มากินข้าวที่ร้านส้มตำนัวอร่อยมาก", "thai"),
-        ("오늘 명동교자 점심", "korean"),
+        ("오늘 명동교자에서 점심", "korean"),
         ("so green #BryonyGardens", "hashtag"),
         ("thanks for dinner @eat_at_number9", "handle"),
         ("kick-off at the national arena", "alias"),
@@ -53,13 +53,10 @@ def test_a_name_in_the_text_beats_the_closest_place(street, text, expected):
     assert linked_id(street, text) == expected
 
 
-@pytest.mark.parametrize(
-    ("text", "key"), [("오늘 명동교자에서 점심", "korean"), ("so green #ilovebryonygardens2024", "hashtag")]
-)
-def test_a_name_joined_to_other_letters_is_found_among_the_nearest_few(text, key):
-    """Such a word does not bring its place onto the shortlist."""
-    model = model_of([*bystanders(), place(key, NAMES[key], 40), place("closest", "Plumbing Supplies")])
-    assert linked_id(model, text) == key
+def test_a_name_inside_a_hashtag_is_found_among_the_nearest_few():
+    """Such a hashtag does not bring its place onto the shortlist."""
+    model = model_of([*bystanders(), place("gardens", NAMES["hashtag"], 40), place("closest", "Plumbing Supplies")])
+    assert linked_id(model, "so green #ilovebryonygardens2024") == "gardens"
 
 
 @pytest.mark.parametrize("key", NAMES)
