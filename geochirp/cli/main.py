@@ -8,7 +8,8 @@ import click
 from stream.errors import GeochirpError
 
 COMMANDS = (
-    "demo", "train", "models", "annotate", "tags", "read", "evaluate", "simulate", "worker", "produce", "tail", "topics",
+    "demo", "train", "models", "annotate", "tags", "read", "evaluate", "simulate",
+    "worker", "produce", "tail", "topics",
 )  # fmt: skip
 
 

@@ -59,7 +59,7 @@ class Catalogue:
         return cls(*(column(field.name) for field in fields(cls)))
 
     def to_arrays(self) -> Arrays:
-        arrays = {}
+        arrays: Arrays = {}
         for field in fields(self):
             column = getattr(self, field.name)
             if isinstance(column, Strings):

@@ -36,7 +36,7 @@ class PostBatch:
     def of(cls, texts: Sequence[str], lat: Any, lon: Any, **columns: Any) -> "PostBatch":
         """A batch from the essential columns; any other may be given by name."""
         size = len(texts)
-        defaults = {
+        defaults: dict[str, Any] = {
             "ids": [str(row) for row in range(size)],
             "user_ids": [None] * size,
             "time_ms": np.full(size, NO_TIME),

@@ -24,5 +24,5 @@ def test_a_released_model_opens_and_links_as_it_did(stored_format, tmp_path):
     assert any(record["poi"] for record in then)
     for old, new in zip(then, model.annotate(posts), strict=True):
         assert (new["model"], new["poi"] is None) == (old["model"], old["poi"] is None)
-        assert new["candidates"][0] == pytest.approx(old["candidates"][0], abs=0.002)
+        assert new["candidates"][:1] == [pytest.approx(best, abs=0.002) for best in old["candidates"][:1]]
     assert any(record["poi"] for record in model.annotate(posts, method="sbm"))
