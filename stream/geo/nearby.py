@@ -47,6 +47,11 @@ def nearest_places(tiles: Tiles, lat: Array, lon: Array, count: int) -> tuple[Ar
     return starts_of(found.sum(axis=1)), rows[found], distance_m[found]
 
 
+def tile_order(tiles: Tiles, lat: Array, lon: Array) -> Array:
+    """An order of the points in which those near one another mostly come together."""
+    return np.argsort(_tiles_of(tiles, earth_centred(lat, lon)))
+
+
 @kernel
 def squared_distance(xyz: Array, row: int, points: Array, point: int) -> float:
     x, y, z = xyz[0, row] - points[0, point], xyz[1, row] - points[1, point], xyz[2, row] - points[2, point]
@@ -93,6 +98,14 @@ def close_tiles(tiles: Tiles, tile: int, points: Array, point: int, places: int,
             out[count] = tiles.neighbours[index]
             count += 1
     return count
+
+
+@njit(cache=True, nogil=True)
+def _tiles_of(tiles: Tiles, points: Array) -> Array:
+    found = np.empty(points.shape[1], np.int32)
+    for point in range(len(found)):
+        found[point] = tile_of(tiles, points, point)
+    return found
 
 
 @njit(cache=True, nogil=True)

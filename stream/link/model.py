@@ -9,10 +9,10 @@ from stream.arrays import Array, Arrays, under_prefix
 from stream.errors import GeochirpError
 from stream.geo.area import Area
 from stream.geo.distance import haversine_m
-from stream.geo.nearby import nearest_places
+from stream.geo.nearby import nearest_places, tile_order
 from stream.link import features as f
 from stream.link.explain import explain
-from stream.link.linker import Linker, ranked_rows, slices_of
+from stream.link.linker import POSTS_AT_ONCE, Linker, ranked_rows, slices_of
 from stream.link.links import MIN_CONFIDENCE_TAGGED, MIN_CONFIDENCE_UNTAGGED, LinkOptions, Links
 from stream.link.markers import NO_MARKER
 from stream.link.reading import Reading, read_batch
@@ -49,13 +49,20 @@ class Model:
 
     def warm(self, options: LinkOptions | None = None) -> None:
         """Load or compile the kernels now, so that the first post does not wait for them."""
-        self.link(PostBatch.of(["#warm"], self.catalogue.lat[:1].copy(), self.catalogue.lon[:1].copy()), options)
+        size = POSTS_AT_ONCE + 1  # so that they are sorted too
+        lat, lon = np.full(size, self.catalogue.lat[0]), np.full(size, self.catalogue.lon[0])
+        self.link(PostBatch.of(["#warm"] * size, lat, lon), options)
 
     def link(self, posts: PostBatch, options: LinkOptions | None = None) -> Links:
         options = options or LinkOptions()
         method = {"default": self._by_default, "sbm": self._by_sbm, "nearest": self._by_distance}[options.method]
+        if len(posts) <= POSTS_AT_ONCE:
+            return self._links(method(posts, slice(None), options), posts, slice(None), options)
+        # Scoring mostly waits for memory, and neighbouring posts read the same places and postings.
+        order = tile_order(self.linker.tables.tiles, posts.lat, posts.lon)
+        posts = posts.take(order)
         parts = [self._links(method(posts, rows, options), posts, rows, options) for rows in slices_of(posts)]
-        return Links.concat(parts)
+        return Links.concat(parts, np.argsort(order))
 
     def _links(self, ranked: _Ranked, posts: PostBatch, rows: slice, options: LinkOptions) -> Links:
         best, confidence, reading = ranked.candidates[:, 0], ranked.confidence[:, 0], ranked.reading
