@@ -29,10 +29,9 @@ def main(**settings):
     geochirp("train", "--pois", city / "pois.csv", "--posts", city / "posts.jsonl", "--out", model)
     verdict = run(Plan(**settings), model, city / "pois.csv", directory, click.echo)
 
-    click.echo(f"\n{'fault':24}{'recovery s':>12}{'repeats':>10}{'repeated s':>12}{'redone s':>10}")
+    click.echo(f"\n{'fault':24}{'recovery s':>12}{'repeats':>10}{'repeated s':>12}")
     for strike in verdict.strikes:
-        repeats = f"{strike.repeated:10,}{strike.repeated_s:12.1f}{strike.redone_s:10.1f}"
-        click.echo(f"{strike.fault:24}{strike.recovery_s:12.1f}{repeats}")
+        click.echo(f"{strike.fault:24}{strike.recovery_s:12.1f}{strike.repeated:10,}{strike.repeated_s:12.1f}")
     for line in verdict.own_exits:
         click.echo(f"A worker ended by itself and was restarted: {line}")
     if verdict.problems:

@@ -17,7 +17,6 @@ class Repeat(NamedTuple):
     seen_at: float
     partition: int
     sent_at: float
-    first_seen_at: float
 
 
 class Checker(threading.Thread):
@@ -30,7 +29,7 @@ class Checker(threading.Thread):
         self._consumer = Consumer(connection.librdkafka_settings() | settings)
         self._topics, self._sent = topics, sent
         self._stopping = threading.Event()
-        self._first_copy = {}  # record number -> a hash of all that its first output held, and when it came
+        self._first_copy = {}  # record number -> a hash of all that its first output held
         self._estimates = {}
         self._newest_number = [0] * topics.partitions
         self.newest_sent_at = [0.0] * topics.partitions  # of each partition's annotations, by Kafka timestamp
@@ -59,12 +58,11 @@ class Checker(threading.Thread):
         number = int(dict(headers)[NUMBER_HEADER])
         copy = hash((message.topic(), partition, sent_at, message.key(), message.value(), *headers))
         if number in self._first_copy:
-            first_copy, first_seen_at = self._first_copy[number]
-            self.repeats.append(Repeat(time.time(), partition, sent_at, first_seen_at))
-            if copy != first_copy:
+            self.repeats.append(Repeat(time.time(), partition, sent_at))
+            if copy != self._first_copy[number]:
                 self.changed.append(number)
             return
-        self._first_copy[number] = copy, time.time()
+        self._first_copy[number] = copy
         self.newest_sent_at[partition] = max(self.newest_sent_at[partition], sent_at)
         self._newest_number[partition] = max(self._newest_number[partition], number)
         if not self._is_right(message, number):
@@ -122,12 +120,6 @@ def repeated_seconds(repeats):
     for repeat in repeats:
         by_partition[repeat.partition].append(repeat.sent_at)
     return max((_covered(sorted(times)) for times in by_partition.values()), default=0.0)
-
-
-def redone_seconds(repeats):
-    """How long the repeated records had taken to come out the first time: less, if they were a backlog."""
-    first_seen = [repeat.first_seen_at for repeat in repeats]
-    return max(first_seen) - min(first_seen) if first_seen else 0.0
 
 
 def _covered(times):

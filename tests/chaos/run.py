@@ -9,7 +9,7 @@ from confluent_kafka import TopicPartition
 
 from stream.worker.kafka.tail import open_consumer
 from stream.worker.kafka.topics import Topics
-from tests.chaos.checker import Checker, expected_counts, redone_seconds, repeated_seconds
+from tests.chaos.checker import Checker, expected_counts, repeated_seconds
 from tests.chaos.faults import schedule
 from tests.chaos.feed import Feed
 from tests.chaos.rig import Rig
@@ -41,7 +41,6 @@ class Strike:
     recovery_s: float = 0.0
     repeated: int = 0
     repeated_s: float = 0.0
-    redone_s: float = 0.0
 
 
 @dataclass
@@ -121,7 +120,6 @@ def _attribute(repeats, strikes):
     for strike, end in zip(strikes, ends, strict=True):
         caused = [repeat for repeat in repeats if strike.began <= repeat.seen_at < end]
         strike.repeated, strike.repeated_s = len(caused), repeated_seconds(caused)
-        strike.redone_s = redone_seconds(caused)
 
 
 def _records_in(connection, topics):

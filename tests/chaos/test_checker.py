@@ -3,7 +3,7 @@
 import orjson
 import pytest
 
-from tests.chaos.checker import Checker, Repeat, expected_counts, redone_seconds, repeated_seconds
+from tests.chaos.checker import Checker, Repeat, expected_counts, repeated_seconds
 from tests.chaos.feed import HOUR_MS, JUNK, NO_LOCATION, NUMBER_HEADER, TICK_S, Post
 from tests.support.records import open_producer
 from tests.support.workers import wait_until
@@ -55,6 +55,5 @@ def test_losses_changed_repeats_wrong_cells_and_miscounts_are_found(embedded_bro
 
 def test_repeated_time_is_that_of_the_worst_partition_without_the_gaps():
     times = {0: [1.0, 1.5, 2.0, 30.0, 30.4], 1: [1.0, 1.2]}
-    repeats = [Repeat(0, partition, at, at / 10) for partition in times for at in times[partition]]
+    repeats = [Repeat(0, partition, at) for partition in times for at in times[partition]]
     assert repeated_seconds(repeats) == pytest.approx(1.4 + TICK_S)
-    assert redone_seconds(repeats) == pytest.approx(2.94)
