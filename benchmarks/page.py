@@ -18,7 +18,7 @@ from stream.worker.kafka.produce import produce
 from tests.support.browser import DESKTOP, chromium, wait_for_cells
 from tests.support.workers import wait_drained, wait_until
 
-_POSTS = 55_000
+_POSTS = 46_000
 _SCATTER_DEGREES = 0.002
 
 # Event Timing reports only the inputs that took 16 ms or more to show on screen.
