@@ -56,4 +56,5 @@ class Links:
 
         columns: list[Any] = [np.concatenate([getattr(part, c.name) for part in parts])[rows] for c in fields(cls)[:-1]]
         explanations = list(chain(*(part.explanations or () for part in parts)))
-        return cls(*[*columns, [explanations[row] for row in rows] if explanations else None])
+        columns.append([explanations[row] for row in rows] if explanations else None)
+        return cls(*columns)
