@@ -22,6 +22,8 @@ class LeanConsumer(AIOKafkaConsumer):
 
     def positions(self) -> dict[TopicPartition, int]:
         """Where each partition stands now. Unlike `position`, it never lets a rebalance in between."""
+        if self._subscription.reassignment_in_progress:  # the old positions may be past a fetch that was dropped
+            return {}
         assignment = self._subscription.subscription.assignment
         states = {place: assignment.state_value(place) for place in assignment.tps} if assignment else {}
         return {place: state.position for place, state in states.items() if state.has_valid_position}

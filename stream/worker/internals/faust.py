@@ -164,11 +164,15 @@ class _BatchConsumer(driver.Consumer):
         async with self._committing:
             if self.app.crashed:
                 return False
-            offsets, self._finished = self._finished, {}
+            offsets, self._finished, rebalance = self._finished, {}, self.app.rebalancing_count
             self._committing_since, self._finished_since = self._finished_since, float("inf")
             try:
                 await self.app.job.flush()
-                return bool(offsets) and await self._commit(offsets)
+                if offsets and await self._commit(offsets):
+                    return True
+                if self._assigned_in == rebalance == self.app.rebalancing_count:
+                    self._finished = offsets | self._finished  # refused with no rebalance, so nobody will redo them
+                return False
             except Exception as error:
                 await self.app.crash(error)
                 return False

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, closing
 import faust
 import pytest
 from aiokafka import ConsumerRecord, TopicPartition
-from aiokafka.errors import InvalidSessionTimeoutError
+from aiokafka.errors import CommitFailedError, InvalidSessionTimeoutError
 from aiokafka.producer.message_accumulator import BatchBuilder
 from confluent_kafka import TopicPartition as Place
 from faust.types import TP
@@ -198,6 +198,44 @@ def test_a_partition_that_a_rebalance_has_just_taken_is_not_logged_as_stalled(ri
             caplog.clear()
             app.consumer.verify_event_path(time.monotonic() + 3600, TP(rig.topics.input, 1))
             assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []
+
+
+def test_a_poll_that_ends_during_a_rebalance_reports_no_positions(rig):
+    @run
+    async def scenario():
+        async with rig.running() as app:
+            rig.send(3)
+            await until(lambda: rig.committed() == 3)
+            consumer, during = app.consumer._thread._consumer, []
+            assert list(consumer.positions().values()) == [3]
+
+            async def look():
+                if consumer._subscription.reassignment_in_progress:
+                    during.append(consumer.positions())
+
+            app.consumer.wait_empty = look  # Faust calls it as the partitions are revoked
+            await rig.rebalance()
+            await until(lambda: during)
+            assert during[0] == {}
+
+
+def test_a_refused_commit_is_tried_again_when_no_more_posts_come(rig, monkeypatch):
+    commit, refused = LeanConsumer.commit, []
+
+    async def refuse_once(consumer, offsets):
+        if 3 in offsets.values() and not refused:
+            refused.append(offsets)
+            raise CommitFailedError
+        await commit(consumer, offsets)
+
+    monkeypatch.setattr(LeanConsumer, "commit", refuse_once)
+    rig.send(3)
+
+    @run
+    async def scenario():
+        async with rig.running():
+            await until(lambda: rig.committed() == 3, 10)
+            assert refused
 
 
 def test_posts_wait_for_a_commit_that_is_overdue(rig, monkeypatch):
