@@ -18,14 +18,16 @@ from threadpoolctl import threadpool_limits
 from geochirp.cli.reading import INPUT_FILE
 from offline.link.calibration import calibrate
 from offline.link.defaults import default_weights
-from offline.link.network import Examples, fit_network
-from offline.link.validation import Validation, examples_of
-from offline.train import Trained, linkable, train
+from offline.link.examples import Examples, examples_of
+from offline.link.network import fit_network
+from offline.link.validation import Validation
+from offline.train import Trained, train
 from stream.arrays import Array
 from stream.files.options import ReadOptions
 from stream.hashing import hash_strings
 from stream.link import features as f
-from stream.link.linker import Linker, ranked_rows
+from stream.link.annotator import linkable
+from stream.link.linker import Linker
 from stream.link.links import MIN_CONFIDENCE_TAGGED, MIN_CONFIDENCE_UNTAGGED, LinkOptions
 from stream.link.model import Model
 from stream.link.ranking import decide
@@ -61,7 +63,7 @@ class Task(NamedTuple):
 def report(name: str, model: Model, task: Task, answers: Answers) -> None:
     """A post that `annotate` would filter out counts as unlinked."""
     pairs = zip(answers.candidates[:, :5].tolist(), task.right_rows(model), strict=True)
-    kept = linkable(model.area, task.posts)
+    kept, _ = linkable(model.area, task.posts)
     hits = np.array([[row in right for row in rows] for rows, right in pairs]) & kept[:, None]
     wanted, linked = np.array([bool(label.poi_ids) for label in task.labels]), answers.linked & kept
     figures = {"top1": hits[wanted, 0].mean(), "top5": hits[wanted].any(axis=1).mean()}
@@ -81,11 +83,11 @@ def as_trained(model: Model, task: Task, method: str = "default") -> Answers:
 
 
 def answers_of(linker: Linker, examples: Examples) -> Answers:
-    situation, shortlist = examples.situation, examples.shortlist
-    decision = decide(linker.tables, linker.weights, situation, examples.post_features, shortlist, examples.features)
+    situation, lists = examples.situation, examples.lists()
+    decision = decide(linker.tables, linker.weights, situation, examples.post_features, lists, top=5)
     least = np.where(np.isin(situation, (f.CHECKED_IN, f.TAGGED)), MIN_CONFIDENCE_TAGGED, MIN_CONFIDENCE_UNTAGGED)
     confidence = decision.confidence[:, 0]
-    return Answers(ranked_rows(shortlist, decision.order), confidence, confidence >= least)
+    return Answers(lists.rows_at(decision.candidates), confidence, confidence >= least)
 
 
 def folds_of(users: Sequence[str | None]) -> Array:
@@ -116,7 +118,7 @@ def cross_validated(linker: Linker, examples: Examples, users: Sequence[str | No
 
 def without(kind: str, examples: Examples) -> Examples:
     place, post = (np.array([one.evidence != kind for one in group]) for group in (f.PLACE_FEATURES, f.POST_FEATURES))
-    return examples._replace(features=examples.features * place[:, None], post_features=examples.post_features * post)
+    return examples._replace(features=examples.features * place, post_features=examples.post_features * post)
 
 
 def ablations(trained: Trained, linker: Linker, examples: Examples) -> Iterator[tuple[str, Linker, Examples]]:

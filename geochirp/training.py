@@ -1,5 +1,6 @@
 """What `geochirp train` does around the training itself: read, report, compare and publish."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,10 +14,11 @@ from rich.progress import Progress as ProgressBar
 
 from offline.link.validation import Validation, score
 from offline.sbm.corpus import Tips
-from offline.train import Progress, TrainSettings, linkable, train
+from offline.train import Progress, TrainSettings, train
 from stream.errors import GeochirpError
 from stream.files.options import ReadOptions
 from stream.geo.area import Area
+from stream.link.annotator import linkable
 from stream.link.links import MAX_VENUE_EXTENT_M
 from stream.link.store import StoredModel, open_version, publish
 from stream.places.catalogue import Catalogue
@@ -25,9 +27,7 @@ from stream.posts.batch import PostBatch
 from stream.posts.labels import read_labels
 from stream.posts.read import read_posts
 from stream.tally import Tally
-from stream.worker.kafka.connection import Connection
-
-_KAFKA = "kafka://"
+from stream.worker.kafka.connection import SCHEME, Connection
 
 
 class Sources(NamedTuple):
@@ -62,7 +62,7 @@ def read_sources(sources: Sources, options: ReadOptions, connection: Connection)
         validation_tally.require_usable(area)
         # Posts outside the area are still scored, or a catalogue that has lost a district would look no worse.
         validation = _labelled(checked.where(checked.extent_m <= MAX_VENUE_EXTENT_M), sources, options, catalogue)
-        validation_tally.filter("unlabelled", len(usable) - int(linkable(area, validation.posts).sum()))
+        validation_tally.filter("unlabelled", len(usable) - int(linkable(area, validation.posts)[0].sum()))
     click.echo(tally.summary(), err=True)
     if sources.posts:
         tally.require_usable(area)
@@ -93,18 +93,18 @@ def train_and_publish(inputs: Inputs, settings: TrainSettings, directory: Path, 
 
 
 def _history(sources: Sequence[str], options: ReadOptions, connection: Connection, tally: Tally) -> Iterator[PostBatch]:
-    yield from read_posts([source for source in sources if not source.startswith(_KAFKA)], options, tally)
-    for url in (source for source in sources if source.startswith(_KAFKA)):
+    yield from read_posts([source for source in sources if not source.startswith(SCHEME)], options, tally)
+    for url in (source for source in sources if source.startswith(SCHEME)):
         from stream.worker.kafka.history import read_history
 
         yield from read_history(url, connection, options, tally)
 
 
 def _linkable(posts: PostBatch, area: Area, tally: Tally) -> PostBatch:
-    inside, precise = area.contains(posts.lat, posts.lon), posts.extent_m <= MAX_VENUE_EXTENT_M
-    tally.filter("outside_area", int((~inside).sum()))
-    tally.filter("imprecise", int((inside & ~precise).sum()))
-    return posts.where(inside & precise)
+    kept, reasons = linkable(area, posts)
+    for reason, count in Counter(reasons).items():
+        tally.filter(reason, count)
+    return posts.where(kept)
 
 
 def _labelled(posts: PostBatch, sources: Sources, options: ReadOptions, catalogue: Catalogue) -> Validation:

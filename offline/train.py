@@ -11,10 +11,11 @@ from threadpoolctl import threadpool_limits
 from offline.link.calibration import calibrate
 from offline.link.clients import fit_clients
 from offline.link.defaults import default_weights
+from offline.link.examples import Examples, examples_of
 from offline.link.names import towns_named
-from offline.link.network import Examples, fit_network
+from offline.link.network import fit_network
 from offline.link.tables import Ground, build_tables
-from offline.link.validation import Validation, examples_of, remember
+from offline.link.validation import Validation, remember
 from offline.sbm.corpus import Tips
 from offline.sbm.fit import fit_sbm
 from offline.sbm.settings import SbmSettings
@@ -22,8 +23,8 @@ from offline.weak_labels import Labelled, label_posts
 from stream.arrays import Array, Arrays, with_prefix
 from stream.geo.area import Area
 from stream.hashing import hash_strings
+from stream.link.annotator import linkable
 from stream.link.linker import Linker
-from stream.link.links import MAX_VENUE_EXTENT_M
 from stream.link.markers import read_markers
 from stream.link.model import Model
 from stream.link.tables import Weights
@@ -68,7 +69,7 @@ def train(
     area = Area.around(catalogue.lat, catalogue.lon, catalogue.radius_m)
 
     report("Labelling posts", 0.1)
-    posts = _in_time_order(posts.where(linkable(area, posts)))
+    posts = _in_time_order(posts.where(linkable(area, posts)[0]))
     marked = read_markers(posts.texts, posts.place_names)
     towns = towns_named(marked)
     labelled = label_posts(_cold_linker(ground, towns), catalogue, posts, marked)
@@ -112,10 +113,6 @@ def train(
     return Trained(fixed | _arrays_of(linker=linker), details, examples)
 
 
-def linkable(area: Area, posts: PostBatch) -> Array:
-    return area.contains(posts.lat, posts.lon) & (posts.extent_m <= MAX_VENUE_EXTENT_M)
-
-
 def _in_time_order(posts: PostBatch) -> PostBatch:
     return posts.take(_time_order(posts))
 
@@ -144,7 +141,10 @@ def _learn_ranking(
     sbm = fit_sbm(ground.catalogue, earlier.corpus(), ground.tips, settings)
     clients = fit_clients(labelled, ground.distance_m(labelled))
     linker = Linker(build_tables(ground, towns, earlier, sbm, clients), default_weights(), sbm)
-    examples = examples_of(linker, labelled.posts.take(held_out), labelled.place[held_out, None].tolist())
+    right = labelled.place[held_out, None].tolist()
+    examples = examples_of(
+        linker, labelled.posts.take(held_out), right, widest=True
+    )  # one network serves all situations
     if not examples.right.any():
         return linker.weights, None
     return fit_network(linker.weights, examples, settings.seed), examples
@@ -153,7 +153,7 @@ def _learn_ranking(
 def _usable(validation: Validation, area: Area, catalogue: Catalogue) -> tuple[PostBatch, list[list[int]]]:
     """The latest posts that could be linked, in time order, and the rows that are right for each."""
     order = _time_order(validation.posts)
-    rows = order[linkable(area, validation.posts)[order]][-_MOST_VALIDATION:]
+    rows = order[linkable(area, validation.posts)[0][order]][-_MOST_VALIDATION:]
     row_of = catalogue.row_of
     right = [sorted(row_of[place] for place in validation.place_ids[row] if place in row_of) for row in rows.tolist()]
     return validation.posts.take(rows), right

@@ -8,7 +8,7 @@ from offline.sbm.corpus import Corpus
 from stream.arrays import Array
 from stream.hashing import hash_strings
 from stream.link import features as f
-from stream.link.linker import Linker, ranked_rows, slices_of
+from stream.link.linker import Linker, slices_of
 from stream.link.markers import NO_MARKER, Marked, read_markers
 from stream.places.catalogue import Catalogue
 from stream.posts.batch import PostBatch
@@ -57,5 +57,5 @@ def label_posts(linker: Linker, catalogue: Catalogue, posts: PostBatch, marked: 
         case = linker.examine(tagged, part)
         decision = linker.decide(case)
         sure = (decision.confidence[:, 0] >= _LEAST_CONFIDENCE) & (decision.inputs[:, f.TAG_IS_NAME] > _LEAST_TAG_MATCH)
-        place[rows[part]] = np.where(sure, ranked_rows(case.shortlist, decision.order)[:, 0], -1)
+        place[rows[part]] = np.where(sure, case.lists.rows_at(decision.candidates[:, 0]), -1)
     return Labelled(posts, marked, place, given)

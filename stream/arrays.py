@@ -17,7 +17,7 @@ _FEW_ROWS = 16
 def starts_of(lengths: Array) -> Array:
     """Row `i` of a ragged array with these row lengths spans `starts[i]:starts[i + 1]`."""
     starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=starts[1:])
     return starts
 
 

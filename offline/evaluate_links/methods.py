@@ -10,11 +10,12 @@ from offline.evaluate_links.experiment import Experiment
 from offline.evaluate_links.measures import Answers
 from offline.evaluate_links.splits import Fold
 from offline.link.validation import Validation
-from offline.train import TrainSettings, linkable, train
+from offline.train import TrainSettings, train
 from offline.weak_labels import label_posts
 from stream.arrays import Array
 from stream.errors import GeochirpError
 from stream.hashing import hash_strings
+from stream.link.annotator import linkable
 from stream.link.links import LinkOptions
 from stream.link.markers import NO_MARKER, read_markers
 from stream.link.model import Model
@@ -32,7 +33,7 @@ class Methods:
         tips = experiment.tips
         if tips is not None:
             tips = self._rows_of(experiment.catalogue.ids.take(tips[0])), tips[1]
-        training = experiment.training.where(linkable(bare.area, experiment.training))
+        training = experiment.training.where(linkable(bare.area, experiment.training)[0])
         if len(training) == 0:
             raise GeochirpError("no training post lies in the area that the catalogue covers")
         weak = label_posts(bare.linker, self.catalogue, training)
@@ -67,7 +68,7 @@ class Methods:
             )
             trained = train(data.catalogue, data.training, data.tips, validation, TrainSettings(seed=self.seed))
             model = Model(trained.arrays)
-            asked = scored & linkable(model.area, data.labelled)  # `annotate` filters out the rest
+            asked = scored & linkable(model.area, data.labelled)[0]  # `annotate` filters out the rest
             links = model.link(data.labelled.where(asked), LinkOptions(top=TOP))
             rows = np.append(self._rows_of(model.catalogue.ids.tolist()), -1)
             answers.link[asked], answers.ranked[asked] = rows[links.place], rows[links.candidates]

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from offline.link.network import Examples, listwise_loss
+from offline.link.examples import Examples
+from offline.link.network import listwise_loss
 from stream.arrays import Array
 from stream.link import features as f
 from stream.link.linker import Linker
@@ -28,8 +29,8 @@ def calibrate(linker: Linker, examples: Examples) -> Weights:
     weights = _fit_ranking(linker.weights, examples.answerable())
     examples = examples.where(examples.listed[:, 0])
     situation = examples.situation
-    decision = decide(linker.tables, weights, situation, examples.post_features, examples.shortlist, examples.features)
-    inputs, right = decision.inputs.astype(float), examples.right[np.arange(len(situation)), decision.order[:, 0]]
+    decision = decide(linker.tables, weights, situation, examples.post_features, examples.lists(), top=1)
+    inputs, right = decision.inputs.astype(float), examples.right[examples.listed][decision.candidates[:, 0]]
 
     def loss(rows: Array) -> tuple[float, Array]:
         log_odds = (inputs * rows[situation]).sum(axis=1)
@@ -42,18 +43,19 @@ def calibrate(linker: Linker, examples: Examples) -> Weights:
 
 
 def _fit_ranking(weights: Weights, examples: Examples) -> Weights:
-    fit = network_scores(weights, examples.features, examples.listed)
-    inputs = np.concatenate([examples.features, fit[:, None]], axis=1)
+    fit = np.zeros(examples.listed.shape, np.float32)
+    fit[examples.listed] = network_scores(weights, examples.lists().features)
+    inputs = np.concatenate([examples.features, fit[:, :, None]], axis=2)
 
     def loss(rows: Array) -> tuple[float, Array]:
-        scores = np.einsum("pfr,pf->pr", inputs, rows[examples.situation].astype(np.float32))
+        scores = np.einsum("prf,pf->pr", inputs, rows[examples.situation].astype(np.float32))
         value, slope = listwise_loss(scores.astype(float), examples.listed, examples.right)
-        return value, _by_situation(examples.situation, np.einsum("pfr,pr->pf", inputs, slope.astype(np.float32)))
+        return value, _by_situation(examples.situation, np.einsum("prf,pr->pf", inputs, slope.astype(np.float32)))
 
     # The network's own inputs may only add to it, so that evidence for a place never comes to count against it.
     rising = np.array([*(feature.rising for feature in f.PLACE_FEATURES), False])
     floor = np.where(rising, -weights.ranking.min(axis=0, initial=np.inf) / 2, -np.inf)
-    steps = _steps(inputs.transpose(0, 2, 1)[examples.listed])
+    steps = _steps(inputs[examples.listed])
     return frozen(weights._replace(ranking=_fit(weights.ranking, steps, loss, floor)))
 
 

@@ -9,6 +9,7 @@ from offline.link.postings import key_set, summed_postings
 from stream.arrays import Array
 from stream.hashing import code_points, hash_span
 from stream.link.markers import JOINED, NEW_LINE, Marked, token_breaks
+from stream.link.names import word_beginnings
 from stream.link.postings import Postings
 from stream.link.reading import opening_key
 from stream.link.tables import Names
@@ -70,6 +71,7 @@ class Spelling:
             letter_starts=self.tokens.letter_starts[self.tokens.starts],
             lengths=np.diff(self.tokens.letter_starts).astype(np.uint16),
             breaks=self.breaks,
+            beginnings=word_beginnings(self.tokens),
             weights=weights,
             letters=self.tokens.letters.astype(np.uint16),
             openings=self.openings,

@@ -1,10 +1,9 @@
 """Learn to rank a shortlist from posts whose place is known, and which the tables have not seen."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.special import log_softmax
 
+from offline.link.examples import Examples
 from stream.arrays import Array
 from stream.link import features as f
 from stream.link.tables import Weights, frozen
@@ -16,22 +15,6 @@ _POSTS_A_STEP = 256
 _LEARNING_RATE = 0.02
 _PRIOR_POSTS = 60.0  # the pull of the default weights, in posts' worth
 _RISING = np.array([feature.rising for feature in f.PLACE_FEATURES[: f.NETWORK_INPUTS]])
-
-
-class Examples(NamedTuple):
-    features: Array  # float32[posts, place features, SHORTLIST]
-    listed: Array  # bool[posts, SHORTLIST]
-    right: Array  # bool[posts, SHORTLIST]: any one will do
-    situation: Array
-    post_features: Array
-    shortlist: Array
-
-    def where(self, keep: Array) -> "Examples":
-        return Examples(*(column[keep] for column in self))
-
-    def answerable(self) -> "Examples":
-        """Those with a right place on their shortlist."""
-        return self.where(self.right.sum(axis=1) > 0)
 
 
 def listwise_loss(scores: Array, listed: Array, right: Array) -> tuple[float, Array]:
@@ -49,7 +32,7 @@ def fit_network(start: Weights, examples: Examples, seed: int) -> Weights:
     """
     rng = np.random.default_rng(seed)
     examples = examples.answerable()
-    inputs = np.ascontiguousarray(examples.features[:, : f.NETWORK_INPUTS].transpose(0, 2, 1))
+    inputs = examples.features[:, :, : f.NETWORK_INPUTS]
     mean, scale = inputs[examples.listed].mean(axis=0), np.maximum(inputs[examples.listed].std(axis=0), 0.3)
     inputs = np.concatenate([(inputs - mean) / scale, np.ones_like(inputs[:, :, :1])], axis=2)
 

@@ -18,7 +18,7 @@ def summed_postings(keys: Array, rows: Array, *columns: Array) -> Postings:
     for at, column in enumerate(columns):
         values[:, at] = np.bincount(entry, column[order], len(values))
     starts = np.r_[entry[new_key], len(values)]
-    return Postings(build_table(keys[new_key]), keys[new_key], starts, rows[new_entry], values)
+    return Postings.of(build_table(keys[new_key]), keys[new_key], starts, rows[new_entry], values)
 
 
 def key_set(keys: Array) -> Postings:

@@ -15,8 +15,8 @@ from offline.weak_labels import Labelled
 from stream.arrays import Array
 from stream.geo.distance import haversine_m
 from stream.hashing import hash_strings
+from stream.link.guests import NAMED_REACH_M
 from stream.link.reading import client_rows, posting_style
-from stream.link.shortlist import NAMED_REACH_M
 from stream.link.tables import Clients, Places, Tables, Words, frozen
 from stream.places.catalogue import Catalogue
 from stream.posts.tokens import Tokens, tokenize
@@ -98,6 +98,7 @@ def _places(ground: Ground, visits: Visits, size_m: Array, areas: Array, topics:
     landmarks = ground.tiling.landmarks(np.minimum(3 * size_m + 40 * np.sqrt(relative), NAMED_REACH_M) * ~is_area)
     hours_row, hours, category_hours = fit_hours(visits, categories.number)
     return Places(
+        spots=ground.tiling.tiles.xyz.astype(np.float32),
         prior=np.log(relative).astype(np.float32),
         size_m=size_m,
         traits=np.column_stack([*np.log1p([listed, visitors, recent]), is_area, crowd]).astype(np.float32),

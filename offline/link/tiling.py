@@ -10,10 +10,10 @@ from stream.arrays import Array, Strings, starts_of
 from stream.geo.distance import EARTH_RADIUS_M
 from stream.geo.nearby import MOST_NEIGHBOURS, REACH_M, TILE_PLACES, Tiles, earth_centred
 from stream.hashing import hash_strings
+from stream.link.guests import MOST_LANDMARKS
 from stream.places.catalogue import Catalogue
 
 _LEAST_REACH_M = 200.0
-_MOST_LANDMARKS = 64  # of one tile
 _QUERIES_AT_ONCE = 8192
 
 
@@ -33,7 +33,7 @@ class Tiling:
         def preference(tile: Array, found: Array) -> Array:
             return _gap(self.regions[tile], np.tile(centres[found], 2)) / reach_m[rows[found]]
 
-        starts, found = _overlaps(spheres, self.regions, preference, _MOST_LANDMARKS)
+        starts, found = _overlaps(spheres, self.regions, preference, MOST_LANDMARKS)
         return starts, rows[found].astype(np.int32)
 
 

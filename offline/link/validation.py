@@ -1,14 +1,12 @@
-"""Posts with true labels: examples to learn from, and a yardstick for a new model against the current one."""
+"""Posts with true labels: a yardstick for a new model against the current one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from offline.link.network import Examples
 from stream.arrays import Array, Arrays
 from stream.hashing import hash_strings
-from stream.link.linker import Linker, slices_of
 from stream.link.model import Model
 from stream.posts.batch import PostBatch
 
@@ -58,17 +56,3 @@ def score(arrays: Arrays, validation: Validation) -> Score:
 
 def _fingerprints(posts: PostBatch) -> Array:
     return hash_strings([f"{post_id} {text}" for post_id, text in zip(posts.ids, posts.texts, strict=True)])
-
-
-def examples_of(linker: Linker, posts: PostBatch, right_rows: Sequence[Sequence[int]]) -> Examples:
-    cases = [linker.examine(posts, rows) for rows in slices_of(posts)]
-    shortlist = np.concatenate([case.shortlist for case in cases])
-    right = [[row in rows for row in listed] for listed, rows in zip(shortlist.tolist(), right_rows, strict=True)]
-    return Examples(
-        np.concatenate([case.features for case in cases]),
-        shortlist >= 0,
-        np.array(right, bool).reshape(shortlist.shape),
-        np.concatenate([case.reading.situation for case in cases]),
-        np.concatenate([case.reading.features for case in cases]),
-        shortlist,
-    )

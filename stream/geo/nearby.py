@@ -11,16 +11,13 @@ from numba import njit
 
 from stream.arrays import Array, starts_of
 from stream.geo.distance import EARTH_RADIUS_M
+from stream.kernels import kernel
+from stream.selection import SLACK, highest
 
 TILE_PLACES = 24  # at most, and more than half of that
 REACH_M = 600.0  # beyond it, a place is found only as a landmark or by its name
 MOST_TILES = 64  # near one point
 MOST_NEIGHBOURS = 256  # of one tile
-_RING_M = 10.0
-RINGS = int(REACH_M / _RING_M) + 1
-
-# For loops that allocate nothing: without reference counts, handing a tuple of arrays to a helper is free.
-kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
 
 
 class Tiles(NamedTuple):
@@ -47,11 +44,6 @@ def nearest_places(tiles: Tiles, lat: Array, lon: Array, count: int) -> tuple[Ar
     return starts_of(found.sum(axis=1)), rows[found], distance_m[found]
 
 
-def tile_order(tiles: Tiles, lat: Array, lon: Array) -> Array:
-    """An order of the points in which those near one another mostly come together."""
-    return np.argsort(_tiles_of(tiles, earth_centred(lat, lon)))
-
-
 @kernel
 def squared_distance(xyz: Array, row: int, points: Array, point: int) -> float:
     x, y, z = xyz[0, row] - points[0, point], xyz[1, row] - points[1, point], xyz[2, row] - points[2, point]
@@ -67,41 +59,34 @@ def tile_of(tiles: Tiles, points: Array, point: int) -> int:
 
 
 @kernel
-def close_tiles(tiles: Tiles, tile: int, points: Array, point: int, places: int, scratch: Array, out: Array) -> int:
+def close_tiles(tiles: Tiles, tile: int, points: Array, point: int, places: int, gaps: Array, out: Array) -> int:
     """Write to `out`, ascending, the nearest tiles that hold about `places` places, and return how many.
 
-    `scratch` is int32[RINGS + MOST_NEIGHBOURS].
+    `gaps` is float32[MOST_NEIGHBOURS + SLACK] of scratch space, and `out` is as long.
     """
-    first, last = tiles.neighbour_starts[tile], tiles.neighbour_starts[tile + 1]
-    for ring in range(RINGS):
-        scratch[ring] = 0
-    for index in range(first, last):
-        other, squared = tiles.neighbours[index], 0.0
-        for axis in range(3):
-            at = points[axis, point]
-            gap = max(tiles.boxes[other, axis] - at, at - tiles.boxes[other, axis + 3], 0.0)
-            squared += gap * gap
-        ring = int(min(np.sqrt(squared), REACH_M) / _RING_M)
-        scratch[RINGS + index - first] = ring
-        scratch[ring] += 1
-
-    wanted = min(places * len(tiles.boxes) // tiles.xyz.shape[1] + 1, MOST_TILES)
-    outermost = inside = 0
-    while outermost < RINGS - 2 and inside + scratch[outermost] < wanted:
-        inside += scratch[outermost]
-        outermost += 1
-    count, room = 0, MOST_TILES - inside
-    for index in range(first, last):
-        ring = scratch[RINGS + index - first]
-        if ring < outermost or (ring == outermost and room > 0):
-            room -= ring == outermost
-            out[count] = tiles.neighbours[index]
-            count += 1
+    neighbours, boxes = tiles.neighbours[tiles.neighbour_starts[tile] : tiles.neighbour_starts[tile + 1]], tiles.boxes
+    x, y, z = points[0, point], points[1, point], points[2, point]
+    for index in range(len(neighbours)):
+        box = boxes[np.uint64(neighbours[index])]
+        gaps[index] = (
+            _outside(x, box[0], box[3]) ** 2 + _outside(y, box[1], box[4]) ** 2 + _outside(z, box[2], box[5]) ** 2
+        )
+    for index in range(len(neighbours)):
+        gaps[index] = -np.sqrt(gaps[index])
+    wanted = min(places * len(boxes) // tiles.xyz.shape[1] + 1, MOST_TILES)
+    count = highest(gaps, len(neighbours), wanted, -REACH_M, out)
+    for index in range(count):
+        out[index] = neighbours[out[index]]
     return count
 
 
+@kernel
+def _outside(at: float, low: float, high: float) -> float:
+    return (abs(at - low) + abs(at - high) - (high - low)) / 2
+
+
 @njit(cache=True, nogil=True)
-def _tiles_of(tiles: Tiles, points: Array) -> Array:
+def tiles_of(tiles: Tiles, points: Array) -> Array:
     found = np.empty(points.shape[1], np.int32)
     for point in range(len(found)):
         found[point] = tile_of(tiles, points, point)
@@ -112,11 +97,11 @@ def _tiles_of(tiles: Tiles, points: Array) -> Array:
 def _nearest(tiles: Tiles, points: Array, count: int) -> tuple[Array, Array]:
     rows = np.full((points.shape[1], count), -1, np.int32)
     distance_m = np.zeros((points.shape[1], count))
-    scratch, close = np.empty(RINGS + MOST_NEIGHBOURS, np.int32), np.empty(MOST_TILES, np.int32)
+    gaps, close = np.empty(MOST_NEIGHBOURS + SLACK, np.float32), np.empty(MOST_NEIGHBOURS + SLACK, np.int32)
     seen, squared = np.empty(MOST_TILES * TILE_PLACES, np.int32), np.empty(MOST_TILES * TILE_PLACES)
     for point in range(points.shape[1]):
         tile, size = tile_of(tiles, points, point), 0
-        for other in close[: close_tiles(tiles, tile, points, point, 2 * count + 200, scratch, close)]:
+        for other in close[: close_tiles(tiles, tile, points, point, 2 * count + 200, gaps, close)]:
             for row in range(tiles.starts[other], tiles.starts[other + 1]):
                 seen[size], squared[size] = row, squared_distance(tiles.xyz, row, points, point)
                 size += squared[size] <= REACH_M**2

@@ -1,14 +1,13 @@
-"""The annotated record. These structs are both the encoder's input and the source of its JSON Schema."""
+"""The annotated record. These structs give its JSON Schema, and the order of its fields."""
 
 from collections.abc import Sequence
-from itertools import pairwise, repeat
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from stream.arrays import Array, starts_of
 from stream.geo.cells import cell_name
+from stream.json_columns import Objects, encoded, lists, numbers, strings
 from stream.link.links import Links
 from stream.places.catalogue import Catalogue
 from stream.posts.batch import PostBatch
@@ -57,32 +56,36 @@ class Annotation(Struct, gc=False):
     explanation: dict[str, Any] | UnsetType = UNSET
 
 
-def annotations_of(
-    posts: PostBatch, links: Links, catalogue: Catalogue, model_version: str, resolution: int
-) -> list[Annotation]:
-    """Built a column at a time, so that the loop over posts runs in C."""
-    cells, cell_of_post = np.unique(posts.cells(resolution), return_inverse=True)
-    return list(
-        map(
-            Annotation,
-            posts.ids,
-            posts.user_ids,
-            iso_times(posts.time_ms),
-            posts.lat.tolist(),
-            posts.lon.tolist(),
-            posts.texts,
-            posts.sources,
-            _pick(["point", "place"], (posts.extent_m > 0).astype(np.intp)),
-            posts.extras,
-            posts.hashtags,
-            _pick(list(map(cell_name, cells.tolist())), cell_of_post),
-            links.related.tolist(),
-            _linked_places(links, catalogue),
-            _candidates(links, catalogue),
-            repeat(model_version),
-            links.explanations or repeat(UNSET),
-        )
-    )
+_EXPLAINED, _UNEXPLAINED = Objects(Annotation.__struct_fields__), Objects(Annotation.__struct_fields__[:-1])
+_CANDIDATES = Objects(Candidate.__struct_fields__)
+_LOCATIONS = np.array(["point", "place"], object)
+
+
+def annotation_lines(
+    posts: PostBatch, links: Links, catalogue: Catalogue, version: str, resolution: int
+) -> list[bytes]:
+    """An `Annotation` for each post, as JSON."""
+    cells = posts.cells(resolution).tolist()
+    cell_names = {cell: cell_name(cell) for cell in set(cells)}
+    columns = [
+        encoded(posts.ids),
+        encoded(posts.user_ids),
+        encoded(iso_times(posts.time_ms)),
+        numbers(posts.lat),
+        numbers(posts.lon),
+        encoded(posts.texts),
+        encoded(posts.sources),
+        encoded(_LOCATIONS.take(posts.extent_m > 0).tolist()),
+        encoded(posts.extras),
+        encoded(posts.hashtags),
+        encoded(map(cell_names.get, cells)),
+        numbers(links.related),
+        encoded(_linked_places(links, catalogue)),
+        _candidates(links, catalogue),
+        encoded([version]) * len(posts),
+    ]
+    records = _EXPLAINED.of(*columns, encoded(links.explanations)) if links.explanations else _UNEXPLAINED.of(*columns)
+    return records.tolist()
 
 
 def _linked_places(links: Links, catalogue: Catalogue) -> list[LinkedPlace | None]:
@@ -95,22 +98,14 @@ def _linked_places(links: Links, catalogue: Catalogue) -> list[LinkedPlace | Non
         [category or None for category in catalogue.categories.take(rows)],
         catalogue.lat[rows].tolist(),
         catalogue.lon[rows].tolist(),
-        _rounded(links.distance_m[linked], 1),
-        _rounded(links.confidence[linked], 4),
+        links.distance_m[linked].round(1).tolist(),
+        links.confidence[linked].astype(np.float64).round(4).tolist(),
     )
     return [next(places) if is_linked else None for is_linked in linked.tolist()]
 
 
-def _candidates(links: Links, catalogue: Catalogue) -> list[list[Candidate]]:
+def _candidates(links: Links, catalogue: Catalogue) -> bytes:
     present = links.candidates >= 0
-    ids = catalogue.ids.take(links.candidates[present])
-    candidates = list(map(Candidate, ids, _rounded(links.candidate_confidence[present], 4)))
-    return [candidates[start:end] for start, end in pairwise(starts_of(present.sum(axis=1)).tolist())]
-
-
-def _pick(choices: list[str], rows: Array) -> list[Any]:
-    return np.array(choices, object)[rows].tolist()
-
-
-def _rounded(values: Array, digits: int) -> list[float]:
-    return values.astype(np.float64).round(digits).tolist()
+    confidence = links.candidate_confidence[present].astype(np.float64).round(4)
+    items = _CANDIDATES.of(strings(catalogue.ids, links.candidates[present]), numbers(confidence))
+    return lists(items, present.sum(axis=1))

@@ -1,19 +1,13 @@
 """Geo-filter, link, describe: the one path by which the worker, the commands and both APIs annotate."""
 
 from dataclasses import dataclass
-from typing import Any
-
-import msgspec
-import numpy as np
 
 from stream.arrays import Array
 from stream.geo.area import Area
-from stream.link.annotation import Annotation, annotations_of
+from stream.link.annotation import annotation_lines
 from stream.link.links import MAX_VENUE_EXTENT_M, LinkOptions, Links
 from stream.link.model import Model
 from stream.posts.batch import PostBatch
-
-_ENCODER = msgspec.json.Encoder()
 
 
 @dataclass(frozen=True)
@@ -27,13 +21,14 @@ class Annotated:
 
     def json_lines(self) -> list[bytes]:
         """One record for each of `posts`, without the newline."""
-        return list(map(_ENCODER.encode, self._annotations()))
+        return annotation_lines(self.posts, self.links, self.model.catalogue, self.model.version, self.resolution)
 
-    def records(self) -> list[dict[str, Any]]:
-        return msgspec.json.decode(_ENCODER.encode(self._annotations()))
 
-    def _annotations(self) -> list[Annotation]:
-        return annotations_of(self.posts, self.links, self.model.catalogue, self.model.version, self.resolution)
+def linkable(area: Area, posts: PostBatch) -> tuple[Array, list[str]]:
+    """Which posts can be linked, and the reason for each of the others."""
+    inside = area.contains(posts.lat, posts.lon)
+    kept = inside & (posts.extent_m <= MAX_VENUE_EXTENT_M)
+    return kept, ["imprecise" if is_inside else "outside_area" for is_inside in inside[~kept].tolist()]
 
 
 class Annotator:
@@ -48,9 +43,7 @@ class Annotator:
         self.resolution = resolution
 
     def annotate(self, batch: PostBatch) -> Annotated:
-        inside = self.area.contains(batch.lat, batch.lon)
-        kept = inside & (batch.extent_m <= MAX_VENUE_EXTENT_M)
-        reasons = np.where(inside[~kept], "imprecise", "outside_area")
-        filtered = list(zip(batch.origins[~kept].tolist(), reasons.tolist(), strict=True))
+        kept, reasons = linkable(self.area, batch)
+        filtered = list(zip(batch.origins[~kept].tolist(), reasons, strict=True))
         posts = batch.where(kept)
         return Annotated(posts, self.model.link(posts, self.options), filtered, kept, self.model, self.resolution)

@@ -1,15 +1,16 @@
 """The evidence for each shortlisted place: where it is, how popular, of what kind, and who goes there."""
 
 import numpy as np
-from numba import njit
 
 from stream.arrays import Array
-from stream.geo.nearby import kernel, squared_distance
+from stream.geo.nearby import squared_distance
+from stream.kernels import kernel, vector_kernel
 from stream.link import features as f
-from stream.link.postings import Postings, seek
-from stream.link.reading import Reading
-from stream.link.shortlist import MOST_WORDS
+from stream.link.postings import entry_of
+from stream.link.reading import MOST_WORDS, Reading
+from stream.link.shortlist import Shortlists
 from stream.link.tables import BYTE_SCALE, RINGS, RINGS_PER_E, TOPICS, UNIT_BYTE, Clients, Places, Tables, Users, Words
+from stream.sbm.frozen import FrozenSbm
 from stream.sbm.regions import MAX_REGIONS, Regions, region_lift, user_affinity
 
 TYPICAL_DENSITY = np.exp(-10.0)  # per square metre: that of a point somewhere within 85 m
@@ -17,14 +18,15 @@ WORDS_RANGE = (-8.0, 12.0)  # words are not independent, so a long post must not
 LEAST_SIZE_M = 20.0
 
 
-def gather_evidence(tables: Tables, reading: Reading, shortlist: Array, features: Array) -> None:
-    """Fill in all of `features`, float32[posts, place features, SHORTLIST], that is not about names or regions."""
-    _place_evidence(tables.tiles.xyz, tables.places, tables.clients, reading, shortlist, features)
-    _topic_evidence(tables.places.topics, tables.words, reading, shortlist, np.empty((1, TOPICS), np.float32), features)
-    _category_evidence(
-        tables.places.category, tables.words, reading, shortlist, np.empty(f.SHORTLIST, np.uint8), features
-    )
-    _user_evidence(tables.places, tables.users, reading, shortlist, features)
+def gather_evidence(tables: Tables, sbm: FrozenSbm | None, reading: Reading, lists: Shortlists) -> None:
+    """Fill in all the features that are not about names."""
+    _place_traits(tables.places, lists)
+    _place_evidence(tables.tiles.xyz, tables.places, tables.clients, reading, lists)
+    scratch = np.empty(TOPICS, np.float32), np.empty(MOST_WORDS + 1, np.uint32)
+    _word_evidence(tables.places, tables.words, reading, *scratch, lists)
+    _user_evidence(tables.places, tables.users, reading, lists)
+    if sbm:
+        _region_evidence(sbm.regions, sbm.user_rows(reading.user_hash), np.empty(MAX_REGIONS, np.float32), lists)
 
 
 @kernel
@@ -35,128 +37,111 @@ def spread_density(squared_m: float, scale_m: float) -> float:
 
 
 @kernel
-def _entry(postings: Postings, key: int, row: int) -> int:
-    """Where the list `key` holds `row`, or -1."""
-    if key < 0:
-        return -1
-    stop = postings.starts[key + 1]
-    entry = seek(postings.rows, postings.starts[key], stop, row)
-    return entry if entry < stop and postings.rows[entry] == row else -1
+def _place_traits(places: Places, lists: Shortlists) -> None:
+    features, least, most = lists.features, np.float32(WORDS_RANGE[0]), np.float32(WORDS_RANGE[1])
+    for candidate in range(len(lists.rows)):
+        row = np.uint64(lists.rows[candidate])
+        features[f.POPULARITY, candidate] = places.prior[row]
+        features[f.LISTED_POPULARITY, candidate] = places.traits[row, 0]
+        features[f.VISITORS, candidate] = places.traits[row, 1]
+        features[f.RECENT_VISITS, candidate] = places.traits[row, 2]
+        features[f.AREA_ENTRY, candidate] = places.traits[row, 3]
+        features[f.WORDS, candidate] = min(max(features[f.WORDS, candidate], least), most)
 
 
 @kernel
-def _place_evidence(
-    xyz: Array, places: Places, clients: Clients, reading: Reading, shortlist: Array, features: Array
-) -> None:
-    for post in range(len(shortlist)):
-        client, hour, vague_m = reading.client[post], reading.hour[post], reading.extent_m[post] / 2
-        client_spread = np.log(clients.spread_m[client] / LEAST_SIZE_M)
-        for rank in range(f.SHORTLIST):
-            row = shortlist[post, rank]
-            if row < 0:
-                break
+def _place_evidence(xyz: Array, places: Places, clients: Clients, reading: Reading, lists: Shortlists) -> None:
+    features = lists.features
+    for visit in range(len(lists.posts)):
+        post = np.uint64(lists.posts[visit])
+        client, hour, vague_m = np.uint64(reading.client[post]), reading.hour[post], reading.extent_m[post] / 2
+        client_spread, pin = np.log(np.float32(clients.spread_m[client] / LEAST_SIZE_M)), reading.pin[post]
+        for candidate in range(np.uint64(lists.starts[visit]), np.uint64(lists.starts[visit + 1])):
+            row = np.uint64(lists.rows[candidate])
             squared = squared_distance(xyz, row, reading.point, post)
             log_distance = np.log(np.float32(1 + np.sqrt(squared)))
             density = np.float64(clients.density[client, min(int(log_distance * RINGS_PER_E), RINGS - 1)])
             size_m = max(places.size_m[row], vague_m)
             if size_m > LEAST_SIZE_M:
                 density = (density + spread_density(squared, size_m)) / 2
-                features[post, f.SIZE, rank] = np.log(np.float32(size_m / LEAST_SIZE_M))
-            features[post, f.DENSITY, rank] = np.log(np.float32(density / TYPICAL_DENSITY))
-            features[post, f.CLOSENESS, rank] = 4 - log_distance
-            features[post, f.CLIENT_SPREAD, rank] = client_spread
-            entry = _entry(clients.pins, reading.pin[post], row)
+                features[f.SIZE, candidate] = np.log(np.float32(size_m / LEAST_SIZE_M))
+            features[f.DENSITY, candidate] = np.log(np.float32(density * (1 / TYPICAL_DENSITY)))
+            features[f.CLOSENESS, candidate] = 4 - log_distance
+            features[f.CLIENT_SPREAD, candidate] = client_spread
+            entry = entry_of(clients.pins, pin, lists.rows[candidate]) if pin >= 0 else -1
             if entry >= 0:
-                features[post, f.PIN_VISITS, rank] = clients.pins.values[entry, 0]
-
-            features[post, f.POPULARITY, rank] = places.prior[row]
-            features[post, f.LISTED_POPULARITY, rank] = places.traits[row, 0]
-            features[post, f.VISITORS, rank] = places.traits[row, 1]
-            features[post, f.RECENT_VISITS, rank] = places.traits[row, 2]
-            features[post, f.AREA_ENTRY, rank] = places.traits[row, 3]
-            features[post, f.WORDS, rank] = min(max(features[post, f.WORDS, rank], WORDS_RANGE[0]), WORDS_RANGE[1])
-            if hour >= 0:
-                features[post, f.CATEGORY_TIME, rank] = places.category_hours[places.category[row], hour]
-                features[post, f.PLACE_TIME, rank] = places.hours[places.hours_row[row], hour] / BYTE_SCALE
+                features[f.PIN_VISITS, candidate] = clients.pins.values[entry, 0]
+        for candidate in range(np.uint64(lists.starts[visit]), np.uint64(lists.starts[visit + (hour >= 0)])):
+            row = np.uint64(lists.rows[candidate])
+            features[f.CATEGORY_TIME, candidate] = places.category_hours[places.category[row], hour]
+            features[f.PLACE_TIME, candidate] = places.hours[places.hours_row[row], hour] * np.float32(1 / BYTE_SCALE)
 
 
-# Free to reorder the sum, which vectorises it. Every term is finite.
-@njit(cache=True, nogil=True, _nrt=False, fastmath={"reassoc", "contract"})
-def _along(vectors: Array, vector: int, topics: Array, row: int) -> np.float32:
+@vector_kernel
+def _dot(vector: Array, other: Array) -> np.float32:
     total = np.float32(0)
-    for topic in range(topics.shape[1]):
-        total += vectors[vector, topic] * np.float32(topics[np.uint64(row), topic])
-    return total * np.float32(1 / UNIT_BYTE)
+    for topic in range(len(vector)):
+        total += vector[topic] * np.float32(other[topic])
+    return total
 
 
 @kernel
-def _topic_evidence(
-    topics: Array, words: Words, reading: Reading, shortlist: Array, summed: Array, features: Array
+def _word_evidence(
+    places: Places, words: Words, reading: Reading, summed: Array, word_rows: Array, lists: Shortlists
 ) -> None:
-    for post in range(len(shortlist)):
-        for topic in range(TOPICS):
-            summed[0, topic] = 0
-        first = reading.marked.tokens.starts[post]
+    features = lists.features
+    for visit in range(len(lists.posts)):
+        post = lists.posts[visit]
+        first, known = reading.marked.tokens.starts[post], np.uint64(0)
         for token in range(first, min(reading.marked.body_end[post], first + MOST_WORDS)):
-            word_row = words.topic_row[reading.word[token]] if reading.word[token] >= 0 else 0
-            for topic in range(summed.shape[1] if word_row > 0 else 0):
-                summed[0, topic] += words.topics[np.uint64(word_row), topic]
-        squared = 0.0
-        for topic in range(TOPICS):
-            squared += summed[0, topic] ** 2
-        scale, body_length = 1 / np.sqrt(np.sqrt(squared) + 0.3), np.log1p(min(reading.words[post], MOST_WORDS))
-        for rank in range(f.SHORTLIST):
-            if shortlist[post, rank] >= 0:
-                features[post, f.TOPIC, rank] = scale * _along(summed, 0, topics, shortlist[post, rank])
-                features[post, f.BODY_LENGTH, rank] = body_length
+            word_rows[known] = reading.topic_row[token]
+            known += np.uint64(word_rows[known] > 0)
+        summed[:] = 0
+        for word in range(known):
+            vector = words.topics[word_rows[word]]
+            for topic in range(len(summed)):
+                summed[topic] += vector[topic]
+        scale = np.float32(1 / (UNIT_BYTE * np.sqrt(np.sqrt(_dot(summed, summed)) + 0.3)))
+        body_length = np.log(np.float32(1 + min(reading.words[post], MOST_WORDS)))
+        for candidate in range(np.uint64(lists.starts[visit]), np.uint64(lists.starts[visit + 1])):
+            row = np.uint64(lists.rows[candidate])
+            category, ratio = places.category[row], 0
+            for word in range(known):
+                ratio += words.categories[word_rows[word], category]
+            features[f.CATEGORY_WORDS, candidate] = np.float32(ratio) * np.float32(1 / BYTE_SCALE)
+            features[f.TOPIC, candidate] = scale * _dot(summed, places.topics[row])
+            features[f.BODY_LENGTH, candidate] = body_length
 
 
 @kernel
-def _category_evidence(
-    categories: Array, words: Words, reading: Reading, shortlist: Array, listed: Array, features: Array
-) -> None:
-    for post in range(len(shortlist)):
-        size = 0
-        while size < f.SHORTLIST and shortlist[post, size] >= 0:
-            listed[size] = categories[shortlist[post, size]]
-            size += 1
-        first = reading.marked.tokens.starts[post]
-        for token in range(first, min(reading.marked.body_end[post], first + MOST_WORDS)):
-            word_row = words.topic_row[reading.word[token]] if reading.word[token] >= 0 else 0
-            for rank in range(size if word_row > 0 else 0):
-                ratio = words.categories[np.uint64(word_row), listed[rank]]
-                features[post, f.CATEGORY_WORDS, rank] += np.float32(ratio) * np.float32(1 / BYTE_SCALE)
-
-
-@kernel
-def _user_evidence(places: Places, users: Users, reading: Reading, shortlist: Array, features: Array) -> None:
-    for post in range(len(shortlist)):
-        user = reading.user[post]
-        user_total = np.log1p(users.visits[user]) if user >= 0 else 0.0
-        for rank in range(f.SHORTLIST):
-            row = shortlist[post, rank]
-            if row < 0:
-                break
-            features[post, f.USER_CROWD, rank] = users.activity[user] * places.traits[row, 4]
-            if user < 0:
-                continue
-            features[post, f.USER_TOTAL, rank] = user_total
-            features[post, f.USER_TASTE, rank] = _along(users.taste, user, places.topics, row)
-            entry = _entry(users.places, user, row)
+def _user_evidence(places: Places, users: Users, reading: Reading, lists: Shortlists) -> None:
+    features = lists.features
+    for visit in range(len(lists.posts)):
+        user = reading.user[lists.posts[visit]]
+        first, end = np.uint64(lists.starts[visit]), np.uint64(lists.starts[visit + 1])
+        for candidate in range(first, end):
+            features[f.USER_CROWD, candidate] = users.activity[user] * places.traits[lists.rows[candidate], 4]
+        if user < 0:
+            continue
+        user_total, taste = np.log(np.float32(1 + users.visits[user])), users.taste[user]
+        for candidate in range(first, end):
+            row = lists.rows[candidate]
+            features[f.USER_TOTAL, candidate] = user_total
+            features[f.USER_TASTE, candidate] = _dot(taste, places.topics[row]) * np.float32(1 / UNIT_BYTE)
+            entry = entry_of(users.places, user, row)
             if entry >= 0:
-                features[post, f.USER_VISITS, rank] = log_visits = users.places.values[entry, 0]
-                features[post, f.USER_SHARE, rank] = np.expm1(log_visits) / (users.visits[user] + 2)
-                features[post, f.USER_RECENCY, rank] = users.places.values[entry, 1]
+                features[f.USER_VISITS, candidate] = log_visits = users.places.values[entry, 0]
+                features[f.USER_SHARE, candidate] = (np.exp(log_visits) - 1) / (users.visits[user] + 2)
+                features[f.USER_RECENCY, candidate] = users.places.values[entry, 1]
 
 
-@njit(cache=True, nogil=True)
-def region_evidence(regions: Regions, user_rows: Array, shortlist: Array, features: Array) -> None:
+@kernel
+def _region_evidence(regions: Regions, user_rows: Array, affinity: Array, lists: Shortlists) -> None:
     """The sBM's view of which parts of town each user favours."""
-    affinity = np.empty(MAX_REGIONS, np.float32)
-    for post, user in enumerate(user_rows):
+    for visit in range(len(lists.posts)):
+        user = user_rows[lists.posts[visit]]
         if user >= 0:
             user_affinity(regions, user, affinity)
-            for rank in range(f.SHORTLIST):
-                if shortlist[post, rank] >= 0:
-                    lift = region_lift(regions, affinity, shortlist[post, rank])
-                    features[post, f.REGION, rank] = np.log(np.float32(lift))
+            for candidate in range(np.uint64(lists.starts[visit]), np.uint64(lists.starts[visit + 1])):
+                lift = region_lift(regions, affinity, np.uint64(lists.rows[candidate]))
+                lists.features[f.REGION, candidate] = np.log(np.float32(lift))

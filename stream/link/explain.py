@@ -6,7 +6,7 @@ import numpy as np
 
 from stream.arrays import Array, Strings
 from stream.link import features as f
-from stream.link.linker import Case, ranked_rows
+from stream.link.linker import Case
 from stream.link.ranking import Decision, rank_scores
 from stream.link.tables import Weights
 
@@ -22,9 +22,9 @@ def explain(weights: Weights, case: Case, decision: Decision, place_ids: Strings
     """
     terms = weights.decision[case.reading.situation].astype(float) * decision.inputs
     log_odds = {kind: terms[:, kind == _DECISION_KINDS].sum(axis=1) for kind in dict.fromkeys(_DECISION_KINDS.tolist())}
-    lead = _lead(weights, case, decision.order)
+    lead = _lead(weights, case, decision.candidates)
     explanations = []
-    for post, (best, second) in enumerate(ranked_rows(case.shortlist, decision.order)[:, :2].tolist()):
+    for post, (best, second) in enumerate(case.lists.rows_at(decision.candidates[:, :2]).tolist()):
         explanations.append({
             "situation": f.SITUATIONS[case.reading.situation[post]],
             "place": place_ids[best] if best >= 0 else None,
@@ -35,15 +35,15 @@ def explain(weights: Weights, case: Case, decision: Decision, place_ids: Strings
     return explanations
 
 
-def _lead(weights: Weights, case: Case, order: Array) -> dict[str, Array]:
-    """Scores a shortlist whose first entry is the best place, and whose others are it with one kind swapped."""
-    posts, kinds = np.arange(len(order)), list(dict.fromkeys(_PLACE_KINDS.tolist()))
-    best, second = (case.features[posts, :, order[:, rank]] for rank in (0, 1))
-    variants = np.repeat(best[:, :, None], f.SHORTLIST, axis=2)
-    for slot, kind in enumerate(kinds, 1):
-        variants[:, kind == _PLACE_KINDS, slot] = second[:, kind == _PLACE_KINDS]
-    scores = rank_scores(weights, case.reading.situation, variants, np.ones(order.shape, bool))
-    return {kind: scores[:, 0] - scores[:, slot] for slot, kind in enumerate(kinds, 1)}
+def _lead(weights: Weights, case: Case, candidates: Array) -> dict[str, Array]:
+    best, second = (case.lists.features[:, candidates[:, rank]] for rank in (0, 1))
+    situation = case.reading.situation.astype(np.uint8)
+
+    def score_with_runner_ups(swapped: Array) -> Array:
+        return rank_scores(weights, situation, np.ascontiguousarray(np.where(swapped[:, None], second, best)))
+
+    own = score_with_runner_ups(np.zeros(len(_PLACE_KINDS), bool))
+    return {kind: own - score_with_runner_ups(kind == _PLACE_KINDS) for kind in dict.fromkeys(_PLACE_KINDS.tolist())}
 
 
 def _of_post(columns: dict[str, Array], post: int) -> dict[str, float]:

@@ -3,28 +3,25 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from stream.arrays import Array, Arrays, under_prefix, with_prefix
-from stream.link.evidence import gather_evidence, region_evidence
+from stream.arrays import Arrays, under_prefix, with_prefix
+from stream.link.evidence import gather_evidence
 from stream.link.names import match_names
 from stream.link.postings import Postings
 from stream.link.ranking import Decision, decide
 from stream.link.reading import Reading, read_batch
-from stream.link.shortlist import pick_shortlist
+from stream.link.shortlist import Shortlists, pick_shortlists
 from stream.link.tables import Tables, Weights, from_arrays, to_arrays
 from stream.posts.batch import PostBatch
 from stream.sbm.frozen import FrozenSbm
 
-POSTS_AT_ONCE = 1024  # their features then stay in the processor's cache
+POSTS_AT_ONCE = 4096  # enough for many to be neighbours, and few enough to stay in the processor's cache
 
 
 class Case(NamedTuple):
     """The evidence about some posts."""
 
     reading: Reading
-    shortlist: Array  # int32[posts, SHORTLIST]: catalogue rows, padded with -1
-    features: Array  # float32[posts, place features, SHORTLIST]
+    lists: Shortlists
 
 
 @dataclass(frozen=True)
@@ -43,18 +40,16 @@ class Linker:
         tables = {name: array for name, array in to_arrays(self.tables).items() if name not in borrowed}
         return with_prefix("tables", tables) | with_prefix("weights", to_arrays(self.weights))
 
-    def examine(self, posts: PostBatch, rows: slice) -> Case:
-        reading = read_batch(self.tables, posts, rows)
-        shortlist, features = pick_shortlist(self.tables, reading)
-        match_names(self.tables.names, reading.marked, reading.tag_weight, shortlist, features)
-        gather_evidence(self.tables, reading, shortlist, features)
-        if self.sbm:
-            region_evidence(self.sbm.regions, self.sbm.user_rows(reading.user_hash), shortlist, features)
-        return Case(reading, shortlist, features)
+    def examine(self, posts: PostBatch, rows: slice, widest: bool = False) -> Case:
+        """`widest` looks as far for every post as for a known visit."""
+        reading = read_batch(self.tables, posts, rows, widest)
+        lists = pick_shortlists(self.tables, reading)
+        match_names(self.tables.names, reading.marked, reading.tag_weight, lists)
+        gather_evidence(self.tables, self.sbm, reading, lists)
+        return Case(reading, lists)
 
-    def decide(self, case: Case) -> Decision:
-        reading = case.reading
-        return decide(self.tables, self.weights, reading.situation, reading.features, case.shortlist, case.features)
+    def decide(self, case: Case, top: int = 1) -> Decision:
+        return decide(self.tables, self.weights, case.reading.situation, case.reading.features, case.lists, top)
 
 
 def slices_of(posts: PostBatch) -> list[slice]:
@@ -62,15 +57,15 @@ def slices_of(posts: PostBatch) -> list[slice]:
     return [slice(first, first + POSTS_AT_ONCE) for first in range(0, max(len(posts), 1), POSTS_AT_ONCE)]
 
 
-def ranked_rows(shortlist: Array, order: Array) -> Array:
-    """Catalogue rows in the decision's order. The padding is -1 in both, and a short list ends in padding."""
-    return np.take_along_axis(shortlist, order, axis=1)
-
-
 def word_postings(sbm: FrozenSbm) -> Postings:
-    return Postings(*sbm.word_index, sbm.words.starts, sbm.words.places, sbm.words.extra_lift[:, None])
+    return Postings.of(*_word_lists(sbm).values())
+
+
+def _word_lists(sbm: FrozenSbm) -> Arrays:
+    arrays = *sbm.word_index, sbm.words.starts, sbm.words.places, sbm.words.extra_lift[:, None]
+    return dict(zip(Postings._fields, arrays, strict=False))
 
 
 def _borrowed(sbm: FrozenSbm) -> Arrays:
     """The tables that are the sBM's own language models, which are stored once."""
-    return with_prefix("words.places", to_arrays(word_postings(sbm))) | {"places.word_miss": sbm.words.miss_lift}
+    return with_prefix("words.places", _word_lists(sbm)) | {"places.word_miss": sbm.words.miss_lift}

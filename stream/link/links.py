@@ -50,11 +50,11 @@ class Links:
     explanations: list[dict[str, Any]] | None = None
 
     @classmethod
-    def concat(cls, parts: list["Links"], rows: "Array") -> "Links":
-        """These rows of the parts laid end to end."""
+    def concat(cls, parts: list["Links"]) -> "Links":
         import numpy as np  # this module is loaded for `--help`
 
-        columns: list[Any] = [np.concatenate([getattr(part, c.name) for part in parts])[rows] for c in fields(cls)[:-1]]
-        explanations = list(chain(*(part.explanations or () for part in parts)))
-        columns.append([explanations[row] for row in rows] if explanations else None)
+        if len(parts) == 1:
+            return parts[0]
+        columns: list[Any] = [np.concatenate([getattr(part, c.name) for part in parts]) for c in fields(cls)[:-1]]
+        columns.append(list(chain(*(part.explanations or () for part in parts))) or None)
         return cls(*columns)

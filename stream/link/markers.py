@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stream.arrays import Array
-from stream.geo.nearby import kernel
 from stream.hashing import code_points
+from stream.kernels import kernel
 from stream.posts.tokens import Tokens, tokenize_points
 
 NO_MARKER, CHECK_IN, SHARE = range(3)

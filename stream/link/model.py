@@ -9,10 +9,11 @@ from stream.arrays import Array, Arrays, under_prefix
 from stream.errors import GeochirpError
 from stream.geo.area import Area
 from stream.geo.distance import haversine_m
-from stream.geo.nearby import nearest_places, tile_order
+from stream.geo.nearby import nearest_places
 from stream.link import features as f
+from stream.link.annotation import annotation_lines
 from stream.link.explain import explain
-from stream.link.linker import POSTS_AT_ONCE, Linker, ranked_rows, slices_of
+from stream.link.linker import Linker, slices_of
 from stream.link.links import MIN_CONFIDENCE_TAGGED, MIN_CONFIDENCE_UNTAGGED, LinkOptions, Links
 from stream.link.markers import NO_MARKER
 from stream.link.reading import Reading, read_batch
@@ -49,20 +50,15 @@ class Model:
 
     def warm(self, options: LinkOptions | None = None) -> None:
         """Load or compile the kernels now, so that the first post does not wait for them."""
-        size = POSTS_AT_ONCE + 1  # so that they are sorted too
-        lat, lon = np.full(size, self.catalogue.lat[0]), np.full(size, self.catalogue.lon[0])
-        self.link(PostBatch.of(["#warm"] * size, lat, lon), options)
+        posts = PostBatch.of(["#warm"], self.catalogue.lat[:1].copy(), self.catalogue.lon[:1].copy())
+        annotation_lines(posts, self.link(posts, options), self.catalogue, self.version, 0)
 
     def link(self, posts: PostBatch, options: LinkOptions | None = None) -> Links:
         options = options or LinkOptions()
         method = {"default": self._by_default, "sbm": self._by_sbm, "nearest": self._by_distance}[options.method]
-        if len(posts) <= POSTS_AT_ONCE:
-            return self._links(method(posts, slice(None), options), posts, slice(None), options)
-        # Scoring mostly waits for memory, and neighbouring posts read the same places and postings.
-        order = tile_order(self.linker.tables.tiles, posts.lat, posts.lon)
-        posts = posts.take(order)
-        parts = [self._links(method(posts, rows, options), posts, rows, options) for rows in slices_of(posts)]
-        return Links.concat(parts, np.argsort(order))
+        return Links.concat(
+            [self._links(method(posts, rows, options), posts, rows, options) for rows in slices_of(posts)]
+        )
 
     def _links(self, ranked: _Ranked, posts: PostBatch, rows: slice, options: LinkOptions) -> Links:
         best, confidence, reading = ranked.candidates[:, 0], ranked.confidence[:, 0], ranked.reading
@@ -84,14 +80,14 @@ class Model:
 
     def _by_default(self, posts: PostBatch, rows: slice, options: LinkOptions) -> _Ranked:
         case = self.linker.examine(posts, rows)
-        decision, reading = self.linker.decide(case), case.reading
+        decision, reading = self.linker.decide(case, max(options.top, 2)), case.reading
         names_a_venue = (reading.situation == f.CHECKED_IN) | (
             (reading.situation == f.TAGGED) & reading.marked.has_link
         )
         misleading = (reading.features[:, f.AREA_TAG] + reading.features[:, f.ADVERT]) > 0
         return _Ranked(
             reading,
-            ranked_rows(case.shortlist, decision.order),
+            case.lists.rows_at(decision.candidates),
             decision.confidence,
             decision.confidence[:, 0]
             >= np.where(reading.marked.style == NO_MARKER, MIN_CONFIDENCE_UNTAGGED, MIN_CONFIDENCE_TAGGED),

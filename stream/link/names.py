@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stream.arrays import Array
-from stream.geo.nearby import kernel
+from stream.kernels import kernel
 from stream.link.features import NAME_COVER, NAME_HAS_TAG, NAME_WEIGHT, TAG_HAS_NAME, TAG_IS_NAME
 from stream.link.markers import JOINED, NEW_BRACKET, NEW_LINE, Marked
 from stream.link.tables import Names
-from stream.posts.tokens import WORD
+from stream.posts.tokens import WORD, Tokens
 
 MOST_LETTERS = 1024  # of a body or tag that are searched
 FIRST_AFFIXING_LETTER = 0x0590  # Hebrew, Arabic and later scripts join other words to the front of a name
@@ -21,11 +21,13 @@ _FIRST_UNSPACED_LETTER = 0x0E00
 _LEAST_STEM = 4  # letters that must agree, unless the words are equal
 _LEAST_SHARE = 0.7  # of a word, for its beginning to stand for it
 _CHAINS = 256
+_BEGINNINGS = 4096
 
 
 class _Text(NamedTuple):
     """A tag or a body, indexed by the letters at which a name might start."""
 
+    seen: Array  # int32[_BEGINNINGS]: the last text to hold each beginning, or 0
     letters: Array  # uint16[MOST_LETTERS + 1], ended by 0
     boundary: Array  # bool[MOST_LETTERS + 1]: a word starts here
     heads: Array  # int16[_CHAINS]: the first position with this pair of letters, or -1
@@ -33,11 +35,26 @@ class _Text(NamedTuple):
     covered: Array  # bool[MOST_LETTERS]: the last name matched here
 
 
-def match_names(names: Names, marked: Marked, tag_weights: Array, shortlist: Array, features: Array) -> None:
-    """Fill in the features for names and tags. `tag_weights` is float32[tokens]."""
-    letters, boundary, covered = (np.zeros(MOST_LETTERS + 1, kind) for kind in (np.uint16, np.bool_, np.bool_))
-    text = _Text(letters, boundary, np.zeros(_CHAINS, np.int16), np.zeros(MOST_LETTERS, np.int16), covered)
-    _match_names(names, marked, tag_weights, shortlist, text, features)
+def match_names(names: Names, marked: Marked, tag_weights: Array, lists: tuple[Array, ...]) -> None:
+    """Fill in the `Shortlists`' features for names and tags. `tag_weights` is float32[tokens]."""
+    letters, boundary, covered = (np.zeros(MOST_LETTERS + 2, kind) for kind in (np.uint16, np.bool_, np.bool_))
+    chains = np.zeros(_CHAINS, np.int16), np.zeros(MOST_LETTERS, np.int16)
+    _match_names(
+        names, marked, tag_weights, *lists, _Text(np.zeros(_BEGINNINGS, np.int32), letters, boundary, *chains, covered)
+    )
+
+
+def word_beginnings(names: Tokens) -> Array:
+    """What a text must hold for each word of the names to match in it, which rules most places out at a glance."""
+    first, letters = names.letter_starts[:-1], np.r_[names.letters, 0, 0].astype(np.uint16).astype(np.int64)
+    third = letters[first + 2] * (np.diff(names.letter_starts) > 2)
+    return beginning.py_func(letters[first], letters[first + 1], third).astype(np.uint16)
+
+
+@kernel
+def beginning(first: int, second: int, third: int) -> int:
+    """A hash of three letters, or of two and 0."""
+    return (first * 961 + second * 31 + third) & (_BEGINNINGS - 1)
 
 
 @kernel
@@ -46,23 +63,28 @@ def _chain(first: int, second: int) -> int:
 
 
 @kernel
-def _index(marked: Marked, first: int, last: int, is_tag: bool, text: _Text) -> int:
-    """Load tokens `first:last` into `text`, and return the number of letters."""
+def _index(marked: Marked, first: int, last: int, is_tag: bool, number: int, text: _Text) -> int:
+    """Load tokens `first:last` into `text` under a new number, and return the number of letters."""
     tokens = marked.tokens
     offset = tokens.letter_starts[first]
     size = min(tokens.letter_starts[last] - offset, MOST_LETTERS)
     for chain in range(_CHAINS):
         text.heads[chain] = -1
-    text.letters[size], text.boundary[size] = 0, True
+    text.letters[size], text.letters[size + 1], text.boundary[size] = 0, 0, True
+    letters, wide = tokens.letters[offset : offset + size], np.uint32(0)
+    for at in range(size):
+        text.letters[at], text.boundary[at] = letters[at], letters[at] >= _FIRST_UNSPACED_LETTER
+        wide |= letters[at] >= FIRST_AFFIXING_LETTER
     for token in range(last - 1, first - 1, -1):
-        start = tokens.letter_starts[token] - offset
-        run_together = is_tag or tokens.kinds[token] != WORD
-        for at in range(min(tokens.letter_starts[token + 1] - offset, size) - 1, start - 1, -1):
-            letter = tokens.letters[offset + at]
-            text.letters[at], text.boundary[at] = letter, at == start or letter >= _FIRST_UNSPACED_LETTER
-            if at == start or run_together or letter >= FIRST_AFFIXING_LETTER:
-                chain = _chain(text.letters[at], text.letters[at + 1])
-                text.following[at], text.heads[chain] = text.heads[chain], at
+        start, end = tokens.letter_starts[token] - offset, min(tokens.letter_starts[token + 1] - offset, size)
+        if start >= end:
+            continue
+        text.boundary[start], run_together = True, is_tag or tokens.kinds[token] != WORD
+        for at in range(end - 1 if run_together or wide else start, start - 1, -1):
+            if at == start or run_together or letters[at] >= FIRST_AFFIXING_LETTER:
+                one, two, three = text.letters[at], text.letters[at + 1], text.letters[at + 2]
+                text.seen[beginning(one, two, three)] = text.seen[beginning(one, two, 0)] = number
+                text.following[at], text.heads[_chain(one, two)] = text.heads[_chain(one, two)], at
     return size
 
 
@@ -150,26 +172,37 @@ def _tag_cover(marked: Marked, post: int, weights: Array, text: _Text, size: int
 
 
 @kernel
+def _might_match(names: Names, place: int, number: int, text: _Text) -> bool:
+    might = False
+    for token in range(np.uint64(names.starts[place]), np.uint64(names.starts[place + 1])):
+        might |= text.seen[names.beginnings[token]] == number
+    return might
+
+
+@kernel
 def _match_names(
-    names: Names, marked: Marked, tag_weights: Array, shortlist: Array, text: _Text, features: Array
-) -> None:
-    for post in range(len(shortlist)):
+    names: Names, marked: Marked, tag_weights: Array, posts: Array, starts: Array, rows: Array, features: Array,
+    text: _Text,
+) -> None:  # fmt: skip
+    for visit in range(len(posts)):
+        post = posts[visit]
         for is_tag in (False, True):
             first = marked.tag_start[post] if is_tag else marked.tokens.starts[post]
             last = marked.tag_end[post] if is_tag else marked.body_end[post]
             if first == last:
                 continue
-            size = _index(marked, first, last, is_tag, text)
+            number = 2 * visit + is_tag + 1
+            size = _index(marked, first, last, is_tag, number, text)
             open_end = size if is_tag and marked.cut_off[post] else -2
-            for rank in range(shortlist.shape[1]):
-                if shortlist[post, rank] < 0:
-                    break
+            for candidate in range(starts[visit], starts[visit + 1]):
+                if not _might_match(names, rows[candidate], number, text):
+                    continue
                 for letter in range(size if is_tag else 0):
                     text.covered[letter] = False
-                cover, weight = _match_place(names, shortlist[post, rank], text, open_end)
+                cover, weight = _match_place(names, rows[candidate], text, open_end)
                 if not is_tag:
-                    features[post, NAME_COVER, rank], features[post, NAME_WEIGHT, rank] = cover**2, min(weight, 1.5)
+                    features[NAME_COVER, candidate], features[NAME_WEIGHT, candidate] = cover**2, min(weight, 1.5)
                 elif cover > 0:
                     tag_cover = _tag_cover(marked, post, tag_weights, text, size)
-                    features[post, TAG_HAS_NAME, rank], features[post, NAME_HAS_TAG, rank] = cover, tag_cover
-                    features[post, TAG_IS_NAME, rank] = cover * tag_cover
+                    features[TAG_HAS_NAME, candidate], features[NAME_HAS_TAG, candidate] = cover, tag_cover
+                    features[TAG_IS_NAME, candidate] = cover * tag_cover

@@ -6,101 +6,92 @@ import numpy as np
 from numba import njit
 
 from stream.arrays import Array
-from stream.geo.nearby import kernel, squared_distance
+from stream.geo.nearby import squared_distance
+from stream.kernels import kernel
 from stream.link import features as f
+from stream.link.shortlist import Shortlists
 from stream.link.tables import Tables, Weights
 
 DUPLICATE_REACH_M = 150.0  # entries with one name this close together are one place, and so not rivals
 MOST_CERTAINTY = 5.0
-_BLOCK = 256
+_BLOCK = 128
 _PLACE_FEATURES = len(f.PLACE_FEATURES)
 
 
 class Decision(NamedTuple):
-    order: Array  # int32[posts, SHORTLIST]: positions in the shortlist, best first, padded with -1
-    confidence: Array  # float64[posts, SHORTLIST], in that order
+    candidates: Array  # int32[posts, top]: indexes of the shortlists' candidates, best first, padded with -1
+    confidence: Array  # float64[posts, top]
     inputs: Array  # float32[posts, place features + post features]: what the decision weighed
 
 
-def network_scores(weights: Weights, features: Array, listed: Array) -> Array:
-    """float32[posts, SHORTLIST]: how well each listed place fits, by all but the tag."""
-    scores = np.zeros(listed.shape, np.float32)
-    scores[listed] = _network(weights, features, *np.nonzero(listed))
-    return scores
-
-
-def rank_scores(weights: Weights, situation: Array, features: Array, listed: Array) -> Array:
-    scores = network_scores(weights, features, listed)
-    _adjust(weights.ranking, situation, features, scores)
-    return scores
+def network_scores(weights: Weights, features: Array) -> Array:
+    """float32[candidates]: how well each fits, by all but the tag."""
+    fit_alone = np.zeros_like(weights.ranking)
+    fit_alone[:, _PLACE_FEATURES] = 1
+    fit_alone.flags.writeable = False  # as a model's are, so that the kernel compiles once
+    return rank_scores(weights._replace(ranking=fit_alone), np.zeros(features.shape[1], np.uint8), features)
 
 
 def decide(
-    tables: Tables, weights: Weights, situation: Array, post_features: Array, shortlist: Array, features: Array
+    tables: Tables, weights: Weights, situation: Array, post_features: Array, lists: Shortlists, top: int
 ) -> Decision:
-    inputs = np.zeros((len(shortlist), weights.decision.shape[1]), np.float32)
+    """`top` is at least 1."""
+    inputs = np.zeros((len(situation), weights.decision.shape[1]), np.float32)
     inputs[:, _PLACE_FEATURES:] = post_features
-    decision = Decision(np.full(shortlist.shape, -1, np.int32), np.zeros(shortlist.shape), inputs)
-    scores, names = rank_scores(weights, situation, features, shortlist >= 0), tables.places.name_hash
-    _decide(tables.tiles.xyz, names, weights.decision, situation, shortlist, features, scores, decision)
+    decision = Decision(np.full((len(inputs), top), -1, np.int32), np.zeros((len(inputs), top)), inputs)
+    of_candidate = np.repeat(situation[lists.posts].astype(np.uint8), np.diff(lists.starts))
+    scores, ranked = rank_scores(weights, of_candidate, lists.features), np.zeros(f.SHORTLIST, np.uint32)
+    _decide(tables.tiles.xyz, tables.places.name_hash, weights.decision, situation, lists, scores, ranked, decision)
     return decision
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _network(weights: Weights, features: Array, posts: Array, ranks: Array) -> Array:
-    """A linear term plus one layer of softsign units. Candidates are scored a block at a time, which vectorises."""
-    scores, block = np.empty(len(posts), np.float32), np.empty((f.NETWORK_INPUTS, _BLOCK), np.float32)
-    sums, totals = np.empty(_BLOCK, np.float32), np.empty(_BLOCK, np.float32)
-    for first in range(0, len(posts), _BLOCK):
-        size = min(_BLOCK, len(posts) - first)
-        for slot in range(size):
-            post, rank = np.uint64(posts[first + slot]), np.uint64(ranks[first + slot])
-            for feature in range(f.NETWORK_INPUTS):
-                block[feature, slot] = features[post, feature, rank]
-        _weigh(weights.direct, np.float32(0), block, size, totals)
-        for unit in range(len(weights.output)):
-            _weigh(weights.hidden[unit], weights.hidden[unit, f.NETWORK_INPUTS], block, size, sums)
-            weight = weights.output[unit]
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+def rank_scores(weights: Weights, situation: Array, features: Array) -> Array:
+    """A linear term and one layer of softsign units give the fit, to which each situation adds a linear term.
+
+    `situation` is uint8[candidates]. Candidates are scored a whole block at a time, which vectorises.
+    """
+    scores, block = np.empty(len(situation), np.float32), np.zeros(_PLACE_FEATURES * _BLOCK, np.float32)
+    fit, adjusted = np.empty(_BLOCK, np.float32), np.empty((len(f.SITUATIONS), _BLOCK), np.float32)
+    for first in range(0, len(scores), _BLOCK):
+        size = min(_BLOCK, len(scores) - first)
+        for feature in range(_PLACE_FEATURES):
+            values = features[feature, first : first + size]
             for slot in range(size):
-                totals[slot] += weight * sums[slot] / (np.float32(1) + abs(sums[slot]))
+                block[feature * _BLOCK + slot] = values[slot]
+        for slot in range(_BLOCK):
+            fit[slot] = _weighed(weights.direct, f.NETWORK_INPUTS, block, slot)
+        for unit in range(len(weights.output)):
+            hidden, weight = weights.hidden[unit], weights.output[unit]
+            for slot in range(_BLOCK):
+                total = _weighed(hidden, f.NETWORK_INPUTS, block, slot) + hidden[f.NETWORK_INPUTS]
+                fit[slot] += weight * total / (np.float32(1) + abs(total))
+        for kind in range(len(f.SITUATIONS)):
+            ranking, out = weights.ranking[kind], adjusted[kind]
+            for slot in range(_BLOCK):
+                out[slot] = _weighed(ranking, _PLACE_FEATURES, block, slot) + ranking[_PLACE_FEATURES] * fit[slot]
         for slot in range(size):
-            scores[first + slot] = totals[slot]
+            scores[first + slot] = adjusted[situation[first + slot], slot]
     return scores
 
 
-@kernel
-def _weigh(weights: Array, bias: float, block: Array, size: int, out: Array) -> None:
-    for slot in range(size):
-        out[slot] = bias
-    for feature in range(f.NETWORK_INPUTS):
-        weight = weights[feature]
-        for slot in range(size):
-            out[slot] += weight * block[feature, slot]
+@njit(cache=True, inline="always")
+def _weighed(weights: Array, count: int, block: Array, slot: int) -> np.float32:
+    total = np.float32(0)
+    for feature in range(count):
+        total += weights[feature] * block[feature * _BLOCK + slot]
+    return total
 
 
 @kernel
-def _adjust(ranking: Array, situation: Array, features: Array, scores: Array) -> None:
-    for post in range(len(features)):
-        for rank in range(f.SHORTLIST):
-            scores[post, rank] *= ranking[situation[post], _PLACE_FEATURES]
-        for feature in range(_PLACE_FEATURES):
-            weight = ranking[situation[post], feature]
-            for rank in range(f.SHORTLIST):
-                scores[post, rank] += weight * features[post, feature, rank]
-
-
-@kernel
-def _sort(shortlist: Array, scores: Array, post: int, order: Array) -> int:
-    """Stable, best first. Returns the length of the shortlist."""
-    listed = 0
-    while listed < f.SHORTLIST and shortlist[post, listed] >= 0:
-        at = listed
-        while at > 0 and scores[post, order[post, at - 1]] < scores[post, listed]:
-            order[post, at] = order[post, at - 1]
-            at -= 1
-        order[post, at] = listed
-        listed += 1
-    return listed
+def _rank(scores: Array, ranked: Array) -> None:
+    """Positions best first, ties going to the earlier. Counting has no branch for the processor to guess."""
+    for position in range(len(scores)):
+        ahead = np.uint64(0)
+        for other in range(len(scores)):
+            is_tie = (scores[other] == scores[position]) & (other < position)
+            ahead += np.uint64((scores[other] > scores[position]) | is_tie)
+        ranked[ahead] = position
 
 
 @kernel
@@ -109,36 +100,39 @@ def _decide(
     name_hash: Array,
     weights: Array,
     situation: Array,
-    shortlist: Array,
-    features: Array,
-    scores: Array,
+    lists: Shortlists,
+    all_scores: Array,
+    ranked: Array,
     decision: Decision,
 ) -> None:
-    order, confidence, inputs = decision
-    for post in range(len(shortlist)):
-        listed = _sort(shortlist, scores, post, order)
-        if listed == 0:
+    candidates, confidence, inputs = decision
+    for visit in range(len(lists.posts)):
+        post, first, end = np.uint64(lists.posts[visit]), lists.starts[visit], lists.starts[visit + 1]
+        if first == end:
             continue
-        best = order[post, 0]
-        best_row, same, rivals = shortlist[post, best], 1.0, 0.0
-        for rank in range(1, listed):
-            row = shortlist[post, order[post, rank]]
-            odds = confidence[post, rank] = np.exp(scores[post, order[post, rank]] - scores[post, best])
-            same_name = name_hash[row] == name_hash[best_row]
-            if same_name and squared_distance(xyz, row, xyz, best_row) < DUPLICATE_REACH_M**2:
+        scores, rows = all_scores[first:end], lists.rows[first:end]
+        _rank(scores, ranked)
+        best = ranked[0]
+        same, rivals = 1.0, 0.0
+        for rank in range(1, len(scores)):
+            row, odds = rows[ranked[rank]], np.exp(scores[ranked[rank]] - scores[best])
+            same_name = name_hash[row] == name_hash[rows[best]]
+            if same_name and squared_distance(xyz, row, xyz, rows[best]) < DUPLICATE_REACH_M**2:
                 same += odds
             else:
                 rivals += odds
 
         for feature in range(_PLACE_FEATURES):
-            inputs[post, feature] = features[post, feature, best]
+            inputs[post, feature] = lists.features[feature, np.uint64(first + best)]
         inputs[post, _PLACE_FEATURES + f.CERTAINTY] = -np.log(rivals / same + np.exp(-MOST_CERTAINTY))
-        log_odds = 0.0
-        for feature in range(inputs.shape[1]):
-            log_odds += weights[situation[post], feature] * inputs[post, feature]
-        chance = confidence[post, 0] = 1 / (1 + np.exp(-log_odds))
+        log_odds, own_weights = 0.0, weights[situation[post]]
+        for feature in range(len(own_weights)):
+            log_odds += own_weights[feature] * inputs[post, feature]
+        chance = 1 / (1 + np.exp(-log_odds))
 
         # The others keep their odds against the best, unless together they would pass 1.
         scale = min(chance, (1 - chance) / (same - 1 + rivals + 1e-12))
-        for rank in range(1, listed):
-            confidence[post, rank] *= scale
+        candidates[post, 0], confidence[post, 0] = first + best, chance
+        for rank in range(1, min(len(scores), candidates.shape[1])):
+            candidates[post, rank] = first + ranked[rank]
+            confidence[post, rank] = scale * np.exp(scores[ranked[rank]] - scores[best])

@@ -5,19 +5,23 @@ from typing import NamedTuple
 import numpy as np
 
 from stream.arrays import Array
-from stream.geo.nearby import earth_centred, kernel
+from stream.geo.nearby import earth_centred
 from stream.hashing import hash_span, hash_strings, lookup
+from stream.kernels import kernel
 from stream.link import features as f
+from stream.link.effort import Effort, effort_for
 from stream.link.markers import CHECK_IN, JOINED, NO_MARKER, SHARE, Marked, read_markers
 from stream.link.postings import Postings
-from stream.link.tables import DEFAULT_PIN_CLIENT, NAMED_CLIENTS, NAMELESS_CLIENT, Clients, Tables
+from stream.link.tables import DEFAULT_PIN_CLIENT, NAMED_CLIENTS, NAMELESS_CLIENT, Clients, Tables, Words
 from stream.posts.batch import NO_TIME, PostBatch
 from stream.posts.tokens import HANDLE, HASHTAG, tokenize
 
+MOST_WORDS = 128  # of a body that are weighed
 OPENING_LETTERS = 7
 _FIRST_DENSE_LETTER = 0x2E80  # one Chinese or Japanese character says as much as three letters
 _TAGGING_CLIENT_SHARE = 0.25
 _HANDLE_WEIGHT = 0.1
+_COMMON_PLACES, _COMMON_ONE_IN = 1000, 64  # a word is common if it was used at more places than both
 _HOUR_MS = 3_600_000
 
 # As hashtags, these mark a job advert. As plain words they are everyday talk.
@@ -32,6 +36,8 @@ _JOB = tokenize(["job"]).hashes[0]  # too common to count unless it comes with a
 class Reading(NamedTuple):
     marked: Marked
     word: Array  # int32[tokens]: the list in `Words.places`, or -1
+    telling_word: Array  # int32[tokens]: the same, less the common words if the situation skips them
+    topic_row: Array  # int32[tokens]: its row of `Words.topics`, or 0
     tag_weight: Array  # float32[tokens]: for those of a tag
     point: Array  # float64[3, posts]
     extent_m: Array  # float64[posts]
@@ -41,12 +47,14 @@ class Reading(NamedTuple):
     pin: Array  # int32[posts]: the list in `Clients.pins`, or -1
     client: Array  # int64[posts]
     situation: Array  # int64[posts]
+    effort: Effort
     words: Array  # int32[posts]: in the body
     known_words: Array  # int32[posts]
+    telling_words: Array  # int32[posts]: in the body
     features: Array  # float32[posts, post features]
 
 
-def read_batch(tables: Tables, posts: PostBatch, rows: slice) -> Reading:
+def read_batch(tables: Tables, posts: PostBatch, rows: slice, widest: bool = False) -> Reading:
     marked = read_markers(posts.texts[rows], posts.place_names[rows])
     lat, lon, clients = posts.lat[rows], posts.lon[rows], tables.clients
     user_hash, pins = hash_strings(posts.user_ids[rows]), pin_keys(lat, lon)
@@ -66,6 +74,8 @@ def read_batch(tables: Tables, posts: PostBatch, rows: slice) -> Reading:
     reading = Reading(
         marked=marked,
         word=tables.words.places.find(marked.tokens.hashes),
+        telling_word=np.empty(len(marked.in_body), np.int32),
+        topic_row=np.zeros(len(marked.in_body), np.int32),
         tag_weight=np.zeros(len(marked.in_body), np.float32),
         point=earth_centred(lat, lon),
         extent_m=np.array(posts.extent_m[rows], np.float64),
@@ -75,10 +85,14 @@ def read_batch(tables: Tables, posts: PostBatch, rows: slice) -> Reading:
         pin=clients.pins.find(pins),
         client=client,
         situation=situation,
+        effort=effort_for(situation, widest),
         words=np.zeros(len(lat), np.int32),
         known_words=np.zeros(len(lat), np.int32),
+        telling_words=np.zeros(len(lat), np.int32),
         features=features,
     )
+    common = max(_COMMON_PLACES, len(tables.places.prior) // _COMMON_ONE_IN)
+    _look_up_words(tables.words, np.where(reading.effort.common_words, np.inf, common), reading)
     _read_text(reading, tables.words.visit_odds, tables.names.word_weights, tables.names.areas)
     return reading
 
@@ -130,6 +144,17 @@ def _names_area(marked: Marked, post: int, areas: Postings) -> bool:
 
 
 @kernel
+def _look_up_words(words: Words, most_places: Array, reading: Reading) -> None:
+    starts, lists = reading.marked.tokens.starts, words.places.starts
+    for post in range(len(most_places)):
+        for token in range(starts[post], starts[post + 1]):
+            word = reading.telling_word[token] = reading.word[token]
+            if word >= 0:
+                reading.topic_row[token] = words.topic_row[word]
+                reading.telling_word[token] = -1 if lists[word + 1] - lists[word] > most_places[post] else word
+
+
+@kernel
 def _read_text(reading: Reading, visit_odds: Array, name_words: Postings, areas: Postings) -> None:
     marked, tokens, features = reading.marked, reading.marked.tokens, reading.features
     for post in range(len(features)):
@@ -139,6 +164,7 @@ def _read_text(reading: Reading, visit_odds: Array, name_words: Postings, areas:
             if reading.word[token] >= 0:
                 known += 1
                 odds += visit_odds[reading.word[token]]
+                reading.telling_words[post] += (reading.telling_word[token] >= 0) & (token < first + MOST_WORDS)
             if tokens.kinds[token] == HASHTAG:
                 hashtags += 1
                 says_job |= tokens.hashes[token] == _JOB

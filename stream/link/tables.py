@@ -26,6 +26,7 @@ class Names(NamedTuple):
     letter_starts: Array  # int64[places + 1]
     lengths: Array  # uint16[tokens]
     breaks: Array  # uint8[tokens]
+    beginnings: Array  # uint16[tokens]: see `stream.link.names.beginning`
     weights: Array  # float32[tokens]: from near 0 for a word in many names to 1 for a word in one
     letters: Array  # uint16: the low half of each folded code point
     openings: Postings  # by the first letters of a name
@@ -34,6 +35,7 @@ class Names(NamedTuple):
 
 
 class Places(NamedTuple):
+    spots: Array  # float32[3, places]: `Tiles.xyz`, for rough scores
     prior: Array  # float32[places]: log popularity
     size_m: Array  # float32[places]
     traits: Array  # float32[places, 5]: listed popularity, visitors, recent visits, area entry, visitors' activity

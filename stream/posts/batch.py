@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -65,7 +65,11 @@ class PostBatch:
         return PostBatch(*taken)
 
     def where(self, keep: Array) -> "PostBatch":
-        return self if keep.all() else self.take(np.flatnonzero(keep))
+        if keep.all():
+            return self
+        listed = keep.tolist()
+        kept: list[Any] = [list(compress(c, listed)) if isinstance(c, list) else c[keep] for c in self._columns()]
+        return PostBatch(*kept)
 
     @cached_property
     def hashtags(self) -> list[Sequence[str]]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import orjson
 
 from stream.arrays import Array
 from stream.files.fields import POSITION, POSITION_ALIASES, Fields, Table
@@ -35,6 +36,8 @@ POST_ALIASES = POSITION_ALIASES | {
 _OWN_OUTPUT = {"location", "extra"}  # a record with both was written by geochirp, and its text is unescaped already
 _DAY_ALONE = re.compile(r"\s*\w+[-/., ]+\w+[-/., ]+\w+\s*")
 _CLOCK = re.compile(r"\s*\d\d?:\d\d")
+_UTC_TIMES = orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
+_FRACTIONS = [f".{milliseconds:03}Z" for milliseconds in range(1000)]
 _SCALARS = {str, int, float, bool, type(None)}
 
 
@@ -123,10 +126,11 @@ def _with_own_extra(fields: dict[str, Any]) -> dict[str, Any]:
 
 def iso_times(time_ms: Array) -> list[str | None]:
     """In UTC, with milliseconds only where there are some."""
-    moments = time_ms.astype("datetime64[ms]")
-    times: list[str | None] = np.datetime_as_string(moments, "s", "UTC").tolist()
-    for row in np.flatnonzero(time_ms % 1000).tolist():
-        times[row] = None if time_ms[row] == NO_TIME else f"{moments[row]}Z"
+    seconds = time_ms.astype("datetime64[ms]").astype("datetime64[s]")
+    times = orjson.loads(orjson.dumps(seconds.tolist(), option=_UTC_TIMES))
+    rows = np.flatnonzero((time_ms % 1000 > 0) & (time_ms != NO_TIME))
+    for row, fraction in zip(rows.tolist(), (time_ms[rows] % 1000).tolist(), strict=True):
+        times[row] = times[row][:-1] + _FRACTIONS[fraction]
     return times
 
 

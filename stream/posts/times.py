@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import repeat
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -55,7 +57,8 @@ class TimeReader:
 
     def column(self, cells: Sequence[Any], rows: Sequence[int], faults: Faults) -> Array:
         try:
-            seconds = np.array([(time - _EPOCH).total_seconds() for time in map(datetime.fromisoformat, cells)])
+            since_epoch = map(sub, map(datetime.fromisoformat, cells), repeat(_EPOCH))
+            seconds = np.fromiter(map(timedelta.total_seconds, since_epoch), np.float64, len(cells))
             if not len(cells) or (seconds.min() > 0 and seconds.max() < 4e9):  # where a float holds every microsecond
                 return np.rint(seconds * 1e6).astype(np.int64) // 1000
         except (TypeError, ValueError):

@@ -7,11 +7,13 @@ import numpy as np
 from numba import njit
 
 from stream.arrays import Array
+from stream.geo.nearby import squared_distance
 from stream.sbm.frozen import FrozenSbm
 from stream.sbm.regions import MAX_REGIONS, Regions, region_lift, user_affinity
 from stream.sbm.response import Response, distance_feature
 from stream.sbm.sites import Sites, positions
 from stream.sbm.words import Words, expected_place_words, word_ratios
+from stream.selection import keep_best
 
 MAX_WORDS = 64  # the expectation is quadratic in a post's length
 DUMMY_CANDIDATES = 8
@@ -47,38 +49,18 @@ def predict(
     return Prediction(response > 0, response, ranked, confidence)
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _squared_distance(position: Array, place: int, here: Array) -> float:
-    return (
-        (position[place, 0] - here[0]) ** 2 + (position[place, 1] - here[1]) ** 2 + (position[place, 2] - here[2]) ** 2
-    )
-
-
-@njit(cache=True, nogil=True)
-def _insert(values: Array, items: Array, count: int, value: float, item: int) -> int:
-    """Add to a list of `count` items in ascending order of value, whose last drops out when it is full."""
-    slot = count
-    while slot > 0 and values[slot - 1] > value:
-        if slot < len(values):
-            values[slot], items[slot] = values[slot - 1], items[slot - 1]
-        slot -= 1
-    if slot < len(values):
-        values[slot], items[slot] = value, item
-    return min(count + 1, len(values))
-
-
 @njit(cache=True, nogil=True)
 def _with_dummies(sites: Sites, place_count: int, here: Array, candidates: Array) -> Array:
     """The candidates and the dummy places that are fewest standard deviations away, ascending."""
-    position, sigma_m = sites.position, sites.sigma_m
+    xyz, point, sigma_m = sites.position.T, here[:, None], sites.sigma_m
     places = np.empty(len(candidates) + DUMMY_CANDIDATES, np.int32)
     for slot, candidate in enumerate(candidates):
         places[slot] = candidate
-    deviations, dummies, count = np.full(DUMMY_CANDIDATES, np.inf), places[len(candidates) :], np.int64(0)
-    for dummy in range(place_count, len(position)):
-        deviation = _squared_distance(position, dummy, here) / sigma_m[dummy] ** 2
-        if deviation < deviations[-1]:
-            count = _insert(deviations, dummies, count, deviation, dummy)
+    closeness, dummies, count = np.empty(DUMMY_CANDIDATES), places[len(candidates) :], np.int64(0)
+    for dummy in range(place_count, len(sigma_m)):
+        count = keep_best(
+            dummies, closeness, count, dummy, -squared_distance(xyz, dummy, point, 0) / sigma_m[dummy] ** 2
+        )
     places = places[: len(candidates) + count]
     places.sort()
     return places
@@ -101,10 +83,11 @@ def score_places(
     place_words = expected_place_words(ratios, rho)
     affinity = np.empty(MAX_REGIONS, np.float32)
     user_affinity(regions, user, affinity)
+    xyz, point = sites.position.T, here[:, None]
     log_joint, responses = np.empty(len(places)), np.empty(len(places))
     for slot, place in enumerate(places):
         share = (place_words[slot] + rho[1]) / (length + rho[0] + rho[1])
-        variance, squared_m = float(sites.sigma_m[place]) ** 2, _squared_distance(sites.position, place, here)
+        variance, squared_m = float(sites.sigma_m[place]) ** 2, squared_distance(xyz, place, point, 0)
         product = region_lift(regions, affinity, place) / variance
         log_joint[slot] = regions.log_prior[place] - squared_m / (2 * variance)
         for position in range(length):
@@ -155,14 +138,14 @@ def _predict(
         scores, responses = score_places(words, regions, sites, response, known[:length], user_rows[post], here, places)
         post_responses[post] = responses[np.argmax(scores)]
 
-        costs, count = confidence[post], np.int64(0)
+        best_scores, count = confidence[post], np.int64(0)
         for slot in range(len(real)):
             # A response past +1 is no less related, though the Gaussian would have it so.
             scores[slot] -= max(1 - responses[slot], 0.0) ** 2 / (2 * variance)
-            count = _insert(costs, ranked[post], count, -scores[slot], places[slot])
-        best, total = -costs[0], 0.0
+            count = keep_best(ranked[post], best_scores, count, places[slot], scores[slot])
+        best, total = best_scores[0], 0.0
         for slot in range(len(real)):
             total += math.exp(scores[slot] - best)
         related = 0.5 * math.erfc(-post_responses[post] / math.sqrt(2 * variance))
         for rank in range(count):
-            confidence[post, rank] = related * math.exp(-costs[rank] - best) / total
+            confidence[post, rank] = related * math.exp(best_scores[rank] - best) / total

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from stream.arrays import Array
+from stream.selection import seek
 
 RUN_ROWS = 1024  # the longest run of catalogue rows scanned at once
 RUN_GAP = 64  # rows between candidates that are cheaper to scan than to skip
@@ -22,21 +23,6 @@ class Words(NamedTuple):
     miss_lift: Array  # float32[places]
     log_background: Array  # float32[words], log η_0
     switch_prior: Array  # float64[2], ρ for the background and for the place
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _seek(ascending: Array, start: int, end: int, wanted: int) -> int:
-    """The first index from `start` that holds at least `wanted`, or `end`. It gallops, as most answers are near."""
-    below, step = start - 1, 1
-    while below + step < end and ascending[np.uint64(below + step)] < wanted:
-        below += step
-        step *= 8
-    span = min(step, end - below)
-    while span > 1:
-        half = span >> 1
-        below += half if ascending[np.uint64(below + half)] < wanted else 0
-        span -= half
-    return below + 1
 
 
 @njit(cache=True, nogil=True)
@@ -60,7 +46,7 @@ def sum_postings(starts: Array, places: Array, values: Array, word_ids: Array, c
         sums[: high - low + 1] = 0
         for position, word in enumerate(word_ids):
             end = starts[word + 1] if word >= 0 else 0
-            posting = _seek(places, cursors[position], end, low)
+            posting = seek(places, cursors[position], end, low)
             while posting < end and places[np.uint64(posting)] <= high:
                 sums[np.uint64(places[np.uint64(posting)] - low)] += values[np.uint64(posting)]
                 posting += 1
@@ -68,20 +54,6 @@ def sum_postings(starts: Array, places: Array, values: Array, word_ids: Array, c
         for slot in range(first, last):
             out[np.uint64(slot)] += sums[np.uint64(candidates[np.uint64(slot)] - low)]
         first = last
-
-
-@njit(cache=True, nogil=True)
-def word_evidence(words: Words, word_ids: Array, candidates: Array, out: Array) -> None:
-    """Set `out[j]` to the log likelihood ratio of a post's words at `candidates[j]` against the background.
-
-    Candidates are ascending rows. Negative word ids are skipped.
-    """
-    known, miss_lift = 0, words.miss_lift
-    for word in word_ids:
-        known += word >= 0
-    for slot in range(len(candidates)):
-        out[slot] = np.float32(known) * miss_lift[np.uint64(candidates[slot])]
-    sum_postings(words.starts, words.places, words.extra_lift, word_ids, candidates, out)
 
 
 @njit(cache=True, nogil=True)

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from offline.link.calibration import calibrate
-from offline.link.validation import Score, Validation, examples_of, score
+from offline.link.examples import examples_of
+from offline.link.validation import Score, Validation, score
 from offline.train import TrainSettings, train
 from offline.weak_labels import label_posts
 from stream.link.model import Model

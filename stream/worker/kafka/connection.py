@@ -10,7 +10,8 @@ from typing import Any
 from stream.errors import GeochirpError
 
 DEFAULT_PORT = 9092
-_ADDRESS = re.compile(r"(?:kafka://)?(\[[0-9a-fA-F:]+\]|[\w.-]+)(?::(\d{1,5}))?/?")
+SCHEME = "kafka://"
+_ADDRESS = re.compile(rf"(?:{SCHEME})?(\[[0-9a-fA-F:]+\]|[\w.-]+)(?::(\d{{1,5}}))?/?")
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,10 @@ from stream.posts.batch import PostBatch
 from stream.posts.decode import Decoded, decode_records
 from stream.posts.read import Sieve
 from stream.tally import Tally
-from stream.worker.kafka.connection import Connection
+from stream.worker.kafka.connection import SCHEME, Connection
 from stream.worker.kafka.tail import read_topic
 from stream.worker.kafka.topics import check_topic_name
 
-SCHEME = "kafka://"
 # A post reaches Kafka after it is written, so `since` can skip by Kafka's timestamp, allowing for a wrong clock.
 _CLOCK_ERROR_MS = 86_400_000
 

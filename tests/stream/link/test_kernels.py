@@ -1,5 +1,7 @@
 """The default linker's kernels against slow, readable twins."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
@@ -8,10 +10,9 @@ from offline.link.postings import summed_postings
 from stream.geo.distance import haversine_m
 from stream.link import features as f
 from stream.link.evidence import LEAST_SIZE_M, TYPICAL_DENSITY, WORDS_RANGE
-from stream.link.postings import seek
+from stream.link.postings import around, entry_of
 from stream.link.ranking import DUPLICATE_REACH_M, MOST_CERTAINTY, network_scores, rank_scores
-from stream.link.tables import BYTE_SCALE, RINGS, RINGS_PER_E, UNIT_BYTE
-from tests.support.linking import LINK, bystanders, model_of, place, posts_of
+from stream.link.tables import BYTE_SCALE, RINGS, RINGS_PER_E, UNIT_BYTE, frozen
 
 POSTS = 150
 
@@ -19,6 +20,15 @@ POSTS = 150
 @pytest.fixture(scope="module")
 def case(model, later):
     return model.linker.examine(later, slice(0, POSTS))
+
+
+def candidates_of(case, post):
+    visit = case.lists.posts.tolist().index(post)
+    return np.arange(*case.lists.starts[visit : visit + 2])
+
+
+def situations_of(case):
+    return np.repeat(case.reading.situation[case.lists.posts], np.diff(case.lists.starts)).astype(np.uint8)
 
 
 def distance_m(model, lat, lon, rows):
@@ -84,54 +94,59 @@ def slow_evidence(model, reading, post, lat, lon, rows):
 def test_evidence(model, later, case):
     names, varied = [feature.name for feature in f.PLACE_FEATURES], set()
     for post in range(POSTS):
-        rows = case.shortlist[post][case.shortlist[post] >= 0]
+        candidates = candidates_of(case, post)
+        rows = case.lists.rows[candidates]
         expected = slow_evidence(model, case.reading, post, later.lat[post], later.lon[post], rows)
         for name, values in expected.items():
-            found = case.features[post, names.index(name), : len(rows)]
+            found = case.lists.features[names.index(name), candidates]
             np.testing.assert_allclose(found, values, atol=2e-3, err_msg=name)
             varied |= {name} if found.any() else set()
     assert varied >= set(expected) - {"area_entry"}
 
 
 def test_network_and_ranking(model, case):
-    weights, situation = model.linker.weights, case.reading.situation
-    listed = case.shortlist >= 0
+    weights, situation = model.linker.weights, situations_of(case)
+    features = case.lists.features[:, : len(situation)].copy()
     assert weights.output.any()
-    fit = np.array([slow_network(weights, features) for features in case.features])
-    np.testing.assert_allclose(network_scores(weights, case.features, listed)[listed], fit[listed], atol=1e-3)
-    scores = np.einsum("pf,pfr->pr", weights.ranking[situation], np.concatenate([case.features, fit[:, None]], axis=1))
-    np.testing.assert_allclose(
-        rank_scores(weights, situation, case.features, listed)[listed], scores[listed], atol=1e-3
-    )
+    fit = slow_network(weights, features)
+    np.testing.assert_allclose(network_scores(weights, features), fit, atol=1e-3)
+    scores = np.einsum("cf,fc->c", weights.ranking[situation], np.vstack([features, fit]))
+    np.testing.assert_allclose(rank_scores(weights, situation, features), scores, atol=1e-3)
 
 
 def test_decision(model, case):
     weights, places, reading = model.linker.weights, model.catalogue, case.reading
-    decision, scores = (
-        model.linker.decide(case),
-        rank_scores(weights, reading.situation, case.features, case.shortlist >= 0),
-    )
-    for post in np.flatnonzero(case.shortlist[:, 0] >= 0):
-        order = np.argsort(-scores[post][case.shortlist[post] >= 0], kind="stable")
-        rows, shares = case.shortlist[post, order], softmax(scores[post, order].astype(float))
+    decision = model.linker.decide(case, f.SHORTLIST)
+    scores = rank_scores(weights, situations_of(case), case.lists.features)
+    for post in case.lists.posts[np.diff(case.lists.starts) > 0]:
+        candidates = candidates_of(case, post)
+        order = candidates[np.argsort(-scores[candidates], kind="stable")]
+        rows, shares = case.lists.rows[order], softmax(scores[order].astype(float))
         names = model.linker.tables.places.name_hash[rows]
         same = (names == names[0]) & (
             distance_m(model, places.lat[rows[0]], places.lon[rows[0]], rows) < DUPLICATE_REACH_M
         )
         of_post = reading.features[post].copy()
         of_post[f.CERTAINTY] = -np.log(shares[~same].sum() / shares[same].sum() + np.exp(-MOST_CERTAINTY))
-        chance = expit(weights.decision[reading.situation[post]] @ np.r_[case.features[post, :, order[0]], of_post])
+        chance = expit(weights.decision[reading.situation[post]] @ np.r_[case.lists.features[:, order[0]], of_post])
         others = shares[1:] * min(chance / shares[0], (1 - chance) / (shares[1:].sum() + 1e-12))
 
-        assert decision.order[post].tolist() == [*order, *[-1] * (f.SHORTLIST - len(order))]
+        assert decision.candidates[post].tolist() == [*order, *[-1] * (f.SHORTLIST - len(order))]
         np.testing.assert_allclose(decision.confidence[post, : len(order)], [chance, *others], atol=1e-4)
 
 
-def test_seek_is_a_binary_search():
-    rows = np.sort(np.random.default_rng(0).integers(20, size=12)).astype(np.int32)
-    for first, last in zip(*np.triu_indices(len(rows) + 1), strict=True):
-        found = [seek(rows, first, last, row) for row in range(21)]
-        assert found == (first + np.searchsorted(rows[first:last], range(21))).tolist()
+@pytest.mark.parametrize("highest_row", [1, 50, 5000])
+def test_signposts_lead_to_every_entry(highest_row):
+    rng = np.random.default_rng(highest_row)
+    keys, rows = rng.zipf(1.5, 3000) % 40, (highest_row * rng.random(3000) ** 4).astype(int)  # lopsided lists
+    postings = frozen(summed_postings(keys, rows))
+    for key, (start, end) in enumerate(pairwise(postings.starts)):
+        own = postings.rows[start:end].tolist()
+        for first, last in np.sort(rng.choice([*own, *rng.integers(highest_row + 9, size=9)], (30, 2))).tolist():
+            low, high = around(postings, key, first, last)
+            assert start <= low <= high <= end
+            assert {row for row in own if first <= row <= last} <= set(postings.rows[low:high])
+            assert entry_of(postings, key, first) == (start + own.index(first) if first in own else -1)
 
 
 def test_postings_sum_by_key_and_row():
@@ -142,25 +157,3 @@ def test_postings_sum_by_key_and_row():
         [4, 0, 9],
         [0, 0, 0],
     ]
-
-
-@pytest.mark.parametrize(("text", "size"), [("", 10), (f"unheard of… {LINK}", f.SHORTLIST)])
-def test_with_nothing_but_distance_to_go_on_the_shortlist_is_the_nearest_places(text, size):
-    model = model_of(bystanders(3000, 1500))
-    posts = posts_of([(text, *spot) for spot in np.random.default_rng(1).uniform(-700, 700, (100, 2))])
-    for lat, lon, rows in zip(posts.lat, posts.lon, model.linker.examine(posts, slice(0, 100)).shortlist, strict=True):
-        assert rows[rows >= 0].tolist() == np.argsort(distance_m(model, lat, lon, np.arange(3000)))[:size].tolist()
-
-
-@pytest.mark.parametrize(("text", "details"), [("#ZenithHall", {}), ("@ Zenith Hall", {}), ("", {"popularity": 1})])
-def test_a_named_or_famous_place_is_shortlisted_past_hundreds_of_nearer_ones(text, details):
-    model = model_of([*bystanders(3000, 1000), place("hall", "Zenith Hall", 250, **details)])
-    assert model.catalogue.row_of["hall"] in model.linker.examine(posts_of([(text, 0, 0)]), slice(0, 1)).shortlist
-
-
-def test_the_shortlist_holds_the_true_place_and_no_place_twice(city, model, later, later_rows):
-    shortlist = model.linker.examine(later, slice(0, len(later))).shortlist
-    assert all(len(set(rows[rows >= 0])) == (rows >= 0).sum() for rows in shortlist)
-    truth = city.true_place[later_rows]
-    rows = np.array([model.catalogue.row_of[place_id] for place_id in city.catalogue.ids.take(truth[truth >= 0])])
-    assert (shortlist[truth >= 0] == rows[:, None]).any(axis=1).mean() > 0.97

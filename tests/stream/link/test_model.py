@@ -29,7 +29,7 @@ def test_links_do_not_depend_on_batches_or_threads(model, later, method):
     parts = [later.take(rows) for rows in np.split(np.arange(len(later)), [*range(1, 40), 47, 300, 700, 1900])]
     with ThreadPoolExecutor(4) as pool:
         pieces = list(pool.map(lambda part: model.link(part, options), parts))
-    assert_same(Links.concat(pieces, np.arange(len(later))), model.link(later, options))
+    assert_same(Links.concat(pieces), model.link(later, options))
 
 
 @pytest.mark.parametrize("method", METHODS)

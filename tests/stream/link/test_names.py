@@ -71,7 +71,7 @@ def test_text_that_names_nothing_is_left_alone(street, text):
 
 def test_a_name_inside_a_longer_plain_word_is_no_match(street):
     def cover(text):
-        return street.linker.examine(posts_of([(text, -40, 0)]), slice(0, 1)).features[0, f.NAME_COVER].max()
+        return street.linker.examine(posts_of([(text, -40, 0)]), slice(0, 1)).lists.features[f.NAME_COVER].max()
 
     assert (cover("a quince"), cover("a harlequince")) == (1, 0)
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import betaln
 
 from stream.arrays import starts_of
-from stream.sbm.words import Words, expected_place_words, word_evidence, word_ratios
+from stream.sbm.words import Words, expected_place_words, word_ratios
 
 RHO = np.array([1.5, 0.5])
 SHARE = RHO[1] / RHO.sum()
@@ -34,10 +34,6 @@ def test_postings_give_what_a_dense_table_would(size):
     known = post[post >= 0]
     expected = ratios[np.ix_(known, candidates)]
 
-    evidence = np.full(size, np.nan, np.float32)
-    word_evidence(words, post, candidates, evidence)
-
-    np.testing.assert_allclose(evidence, np.log(1 - SHARE + SHARE * expected).sum(axis=0), atol=1e-4)
     np.testing.assert_allclose(word_ratios(words, known, candidates), expected, rtol=1e-5)
 
 
