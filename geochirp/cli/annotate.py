@@ -1,6 +1,5 @@
 """`geochirp annotate`."""
 
-import gc
 import sys
 from pathlib import Path
 
@@ -40,11 +39,12 @@ def command(
     from stream.geo.area import Area
     from stream.link.annotator import Annotator
     from stream.link.model import load_model
+    from stream.memory import tune_for_batches
     from stream.posts.read import read_decoded
 
     # A scoring thread needs the GIL for a moment between kernels, and by default would wait 5 ms for it each time.
     sys.setswitchinterval(0.0002)
-    gc.set_threshold(50_000)  # a batch's objects are freed by their counts before the collector would look at them
+    tune_for_batches()
     area = Area.from_geojson(area_path) if area_path else None
     annotator = Annotator(load_model(model_dir), link_options, area, resolution)
     tally, linked = Tally(), 0

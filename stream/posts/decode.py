@@ -1,11 +1,9 @@
 """Records in any format, mixed freely, to a batch of posts. Nothing here raises on bad data."""
 
 from collections.abc import Sequence
-from itertools import repeat
 from typing import Any
 
 import numpy as np
-import orjson
 
 from stream.arrays import Array
 from stream.files.chunks import flatten_feature, tables_of
@@ -16,6 +14,7 @@ from stream.files.values import Fault, plain, shown
 from stream.posts.batch import NO_TIME
 from stream.posts.draft import Decoded
 from stream.posts.flat import decode_flat, has_position, post_fields
+from stream.posts.layouts import table_of_alike
 from stream.posts.times import TimeReader
 from stream.posts.twitter import NOTICE_KEYS, TWEET_KEYS, Tweets
 from stream.posts.twitter_tables import nested_rows
@@ -40,13 +39,15 @@ class Decoder:
 
     def records(self, values: Sequence[Any], origins: Sequence[int]) -> Decoded:
         """Each value is JSON as bytes, or None."""
-        tweets = Tweets()
-        try:
-            if values and max(map(len, values)) < _LONG_RECORD and -1 not in map(bytes.find, values, repeat(_FLAT)):
-                return self.objects(list(map(orjson.loads, values)), origins)
-        except (TypeError, orjson.JSONDecodeError):
-            pass
-        objects, rows = [], []
+        table, others = table_of_alike(values, origins, self.fields)
+        parts = [decode_flat(table, self.fields, self._times)] if table else []
+        if others:
+            parts.append(self.one_by_one([values[at] for at in others], [origins[at] for at in others]))
+        return Decoded.merge(parts)
+
+    def one_by_one(self, values: Sequence[Any], origins: Sequence[int]) -> Decoded:
+        """The general way, for any mixture of formats."""
+        tweets, objects, rows = Tweets(), [], []
         for origin, value in zip(origins, values, strict=True):
             if not value or value.isspace():
                 tweets.dropped.append(Dropped(origin, "empty"))

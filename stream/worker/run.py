@@ -1,7 +1,6 @@
 """A worker as a process: signals, the web server, and one line for any failure."""
 
 import asyncio
-import gc
 import logging
 import signal
 from dataclasses import replace
@@ -10,6 +9,7 @@ from aiokafka.errors import KafkaError
 
 from stream.errors import GeochirpError
 from stream.link.store import current_version
+from stream.memory import tune_for_batches
 from stream.web.server import serve
 from stream.worker.health import Health
 from stream.worker.kafka.diagnosis import explain_failure
@@ -22,12 +22,11 @@ from stream.worker.worker import Worker
 log = logging.getLogger(__name__)
 
 _SIGNALS = (signal.SIGTERM, signal.SIGINT)
-_YOUNG_OBJECTS = 50_000  # more than a fetch makes, so that few of a batch's objects are ever looked at by the collector
 
 
 def run_worker(settings: WorkerSettings) -> None:
     """Blocks the main thread until SIGTERM or SIGINT. Raises GeochirpError if the worker cannot go on."""
-    gc.set_threshold(_YOUNG_OBJECTS)
+    tune_for_batches()
     health = Health(settings.stall_timeout_ms / 1000)
     current_version(settings.model_dir)  # the quick checks come before the model is warmed
     source = Source(settings, health)
