@@ -11,13 +11,14 @@ from typing import Any
 import orjson
 
 from geochirp.annotating import annotate_chunks, schema_for
-from geochirp.output import Schema, to_arrow
+from geochirp.output import Schema
 from stream.errors import GeochirpError
 from stream.files.options import ReadOptions
 from stream.geo.area import Area
 from stream.link import model as link_model
 from stream.link.annotator import Annotator
 from stream.link.links import LinkOptions
+from stream.memory import collector_paused
 from stream.posts.decode import Decoded, decode_objects, decode_table
 from stream.posts.read import Sieve
 from stream.tags.settings import TagSettings
@@ -62,10 +63,8 @@ class Model:
         options = LinkOptions(method, top, min_confidence, explain)
         annotator = Annotator(self._model, options, _area(area), _checked(resolution))
         chunks = ((None, decoded) for decoded in _decode(posts, ReadOptions(timezone=timezone, columns=columns or {})))
-        records = [
-            orjson.loads(line) for chunk in annotate_chunks(annotator, chunks, keep_filtered) for line in chunk.lines
-        ]
-        results = _in_form_of(posts, records, schema_for(explain, keep_filtered))
+        lines = [line for chunk in annotate_chunks(annotator, chunks, keep_filtered) for line in chunk.lines]
+        results = _in_form_of(posts, lines, schema_for(explain, keep_filtered))
         if _is_frame(posts) and len(results) == len(posts):
             results.index = posts.index
         return results
@@ -99,10 +98,10 @@ def estimate_tags(
     sieve = Sieve(options, tally)
     batches = (sieve.sift(_SOURCE, _sound(decoded)).posts for decoded in _decode(posts, options))
     series = estimate_posts(batches, _checked(resolution), tag_settings, _ms(window), _ms(every), tally, ground)
-    records = [record for estimates in series for record in estimates.records()]
+    lines = [orjson.dumps(record) for estimates in series for record in estimates.records()]
     if tally.read:
         tally.require_usable(ground)
-    return _in_form_of(posts, records, cell_schema(tag_settings.rank))
+    return _in_form_of(posts, lines, cell_schema(tag_settings.rank))
 
 
 def _decode(posts: Any, options: ReadOptions) -> Iterator[Decoded]:
@@ -138,10 +137,15 @@ def _arrow_of_frame(frame: Any) -> Any:
     return pa.Table.from_arrays([column(series) for _, series in frame.items()], names=list(map(str, frame.columns)))
 
 
-def _in_form_of(posts: Any, records: list[dict[str, Any]], schema: Schema) -> Any:
-    if _is_frame(posts):
-        return sys.modules["pandas"].DataFrame(records, columns=list(schema))
-    return to_arrow(records, schema) if _is_arrow(posts) else records
+def _in_form_of(posts: Any, lines: list[bytes], schema: Schema) -> Any:
+    if _is_arrow(posts):
+        from geochirp.output.tables import to_arrow
+
+        parts = [to_arrow(chunk, schema) for chunk in _chunks(lines)] or [to_arrow([], schema)]
+        return sys.modules["pyarrow"].concat_tables(parts)
+    with collector_paused():
+        records = list(map(orjson.loads, lines))
+        return sys.modules["pandas"].DataFrame(records, columns=list(schema)) if _is_frame(posts) else records
 
 
 def _is_frame(posts: Any) -> bool:

@@ -1,20 +1,25 @@
 """One writer a format. Each takes records a batch at a time and holds few."""
 
-import csv
-import io
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import IO, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import IO, Any, TypedDict
 
+import msgspec
 import orjson
 
-from geochirp.output.schema import Schema, json_text, to_arrow
+from geochirp.output.schema import Schema
 
 Records = Sequence[Mapping[str, Any]]
 Geometry = Callable[[Mapping[str, Any]], Any]  # a record's GeoJSON geometry
 
-_FORMULA = re.compile(r"[\t\r]|\s*[-=+@＝＋－＠]")
 _ROW_GROUP = 65_536
+
+
+class _Position(TypedDict, total=False):
+    lat: float | None
+    lon: float | None
+
+
+_decode_position = msgspec.json.Decoder(_Position).decode
 
 
 def point_of(record: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -27,11 +32,11 @@ class Writer:
         self._started = False
 
     def write(self, records: Records) -> None:
-        raise NotImplementedError
+        self.write_lines(list(map(orjson.dumps, records)))
 
     def write_lines(self, lines: Sequence[bytes]) -> None:
         """Write records that are JSON already, without their line ends."""
-        self.write(list(map(orjson.loads, lines)))
+        raise NotImplementedError
 
     def finish(self) -> None:
         """Write whatever ends the file."""
@@ -41,55 +46,37 @@ class Writer:
 
 
 class JsonLinesWriter(Writer):
-    def write(self, records: Records) -> None:
-        self.write_lines(list(map(orjson.dumps, records)))
-
     def write_lines(self, lines: Sequence[bytes]) -> None:
         self._file.write(b"\n".join([*lines, b""]))
 
 
 class CsvWriter(Writer):
-    """A nested field gets its own column, such as `poi_name`. Hashtags are joined by spaces; other lists are JSON."""
+    def write_lines(self, lines: Sequence[bytes]) -> None:
+        import pyarrow.csv
 
-    def write(self, records: Records) -> None:
-        columns = dict(_flat_columns(records, self._schema))
-        text = io.StringIO()
-        writer = csv.writer(text)
-        if not self._started:
-            writer.writerow(columns)
-            self._started = True
-        writer.writerows(zip(*columns.values(), strict=True))
-        self._file.write(text.getvalue().encode())
+        from geochirp.output.tables import to_spreadsheet
+
+        text, options = pyarrow.BufferOutputStream(), pyarrow.csv.WriteOptions(include_header=not self._started)
+        pyarrow.csv.write_csv(to_spreadsheet(lines, self._schema), text, options)
+        self._file.write(text.getvalue())
+        self._started = True
 
     def finish(self) -> None:
-        self.write([])
-
-
-def _flat_columns(records: Sequence[Any], schema: Schema, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
-    for name, kind in schema.items():
-        cells = [record.get(name) if record else None for record in records]
-        if isinstance(kind, Mapping):
-            yield from _flat_columns(cells, kind, f"{prefix}{name}_")
-            continue
-        if kind == [str]:
-            cells = [" ".join(cell or ()) for cell in cells]
-        if kind is str or kind == [str]:  # a spreadsheet shows what follows an apostrophe as text
-            cells = [f"'{cell}" if cell and _FORMULA.match(cell) else cell for cell in cells]
-        elif kind not in (int, float):
-            cells = list(map(json_text, cells))
-        yield prefix + name, cells
+        self.write_lines([])
 
 
 class GeoJsonWriter(Writer):
     """One feature a record, with the whole record as its properties."""
 
     _OPENING = b'{"type":"FeatureCollection","features":[\n'
+    _FEATURE = b'{"type":"Feature","geometry":%b,"properties":%b}'
 
-    def write(self, records: Records) -> None:
-        if records:
+    def write_lines(self, lines: Sequence[bytes]) -> None:
+        if lines:
+            records: Any = map(_decode_position if self._geometry is point_of else orjson.loads, lines)
+            features = zip(map(orjson.dumps, map(self._geometry, records)), lines, strict=True)
             self._file.write(b",\n" if self._started else self._OPENING)
-            features = ({"type": "Feature", "geometry": self._geometry(r), "properties": r} for r in records)
-            self._file.write(b",\n".join(map(orjson.dumps, features)))
+            self._file.write(b",\n".join(map(self._FEATURE.__mod__, features)))
             self._started = True
 
     def finish(self) -> None:
@@ -100,12 +87,16 @@ class ParquetWriter(Writer):
     def __init__(self, file: IO[bytes], schema: Schema, geometry: Geometry) -> None:
         import pyarrow.parquet as pq
 
+        from geochirp.output.tables import to_arrow
+
         super().__init__(file, schema, geometry)
         self._waiting = [to_arrow([], schema)]
         self._parquet = pq.ParquetWriter(file, self._waiting[0].schema, compression="zstd")
 
-    def write(self, records: Records) -> None:
-        self._waiting.append(to_arrow(records, self._schema))
+    def write_lines(self, lines: Sequence[bytes]) -> None:
+        from geochirp.output.tables import to_arrow
+
+        self._waiting.append(to_arrow(lines, self._schema))
         if sum(map(len, self._waiting)) >= _ROW_GROUP:
             self._write_group()
 

@@ -32,9 +32,9 @@ def read_chunks(
 def objects_of(records: Records) -> tuple[list[dict[str, Any]], list[int], list[Dropped]]:
     """The records that are JSON objects, their rows, and the others."""
     objects, rows, broken = [], [], list(records.broken)
-    for row, value in zip(records.rows, records.values, strict=True):
+    for row, record in zip(records.rows, records.values, strict=True):
         try:
-            value = parse(value) if isinstance(value, bytes) else value
+            value = parse(record)
             if not isinstance(value, dict):
                 raise Fault("bad_row", f"{shown(value)} is not a JSON object")
         except Fault as fault:

@@ -13,7 +13,7 @@ import orjson
 from stream.errors import GeochirpError
 from stream.files.options import MAX_RECORD_BYTES
 from stream.files.source import TOO_LARGE, Source
-from stream.files.values import TOO_DEEP, Fault, plain
+from stream.files.values import TOO_DEEP, Fault, as_json, plain
 from stream.tally import Dropped
 
 _RECORDS_A_CHUNK = 4096
@@ -28,9 +28,9 @@ _DECODER = json.JSONDecoder(strict=False)
 
 @dataclass
 class Records:
-    """Some of a file's records, each the bytes of a line or a value already parsed."""
+    """Some of a file's records, each as JSON."""
 
-    values: Sequence[Any]
+    values: Sequence[bytes]
     rows: Sequence[int]
     broken: list[Dropped] = field(default_factory=list)
 
@@ -119,13 +119,13 @@ class _Documents:
         self._text, self._at, self._row = "", 0, 0
 
     def chunks(self) -> Iterator[Records]:
-        values: list[Any] = []
+        values: list[bytes] = []
         rows: list[int] = []
         broken = []
         for value in self._values():
             self._row += 1
             try:
-                values.append(plain(value))
+                values.append(as_json(value))
                 rows.append(self._row)
             except Fault as fault:
                 broken.append(Dropped(self._row, fault.reason, fault.detail))

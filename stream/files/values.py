@@ -13,6 +13,7 @@ from decimal import Decimal
 from typing import Any, TypeVar
 
 import numpy as np
+import orjson
 
 from stream.arrays import Array
 from stream.files.options import MAX_NAME_CHARACTERS, MAX_NESTING, MAX_TEXT_CHARACTERS
@@ -24,6 +25,7 @@ BLANKS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL",
 TOO_DEEP = f"it is nested deeper than the limit of {MAX_NESTING} levels"
 SCIENTIFIC = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 
+_ONLY_PLAIN_TYPES = orjson.OPT_PASSTHROUGH_DATETIME | orjson.OPT_PASSTHROUGH_DATACLASS
 _USUAL_IN_IDS = (string.ascii_letters + string.digits + "_-/:@").encode()
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _HEMISPHERE = re.compile(r"([\d.]+) ?°? ?([NSEW])")
@@ -152,6 +154,14 @@ def to_degrees_column(cells: Sequence[Any], faults: Faults) -> Array:
         except ValueError:
             pass
     return np.array(each(to_degrees, cells, faults, math.nan), np.float64)
+
+
+def as_json(value: Any) -> bytes:
+    """The JSON of `plain(value)`, which is seldom worth making first."""
+    try:
+        return orjson.dumps(value, default=plain, option=_ONLY_PLAIN_TYPES)
+    except orjson.JSONEncodeError:  # a key that is no string, half of a surrogate pair, or a huge integer
+        return orjson.dumps(plain(value))
 
 
 def plain(value: Any, depth: int = 0) -> Any:

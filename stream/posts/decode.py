@@ -10,7 +10,7 @@ from stream.files.chunks import flatten_feature, tables_of
 from stream.files.fields import Table
 from stream.files.json_files import parse
 from stream.files.options import MAX_RECORD_BYTES, ReadOptions
-from stream.files.values import Fault, plain, shown
+from stream.files.values import Fault, as_json, shown
 from stream.posts.batch import NO_TIME
 from stream.posts.draft import Decoded
 from stream.posts.flat import decode_flat, has_position, post_fields
@@ -147,11 +147,11 @@ def decode_objects(objects: Sequence[Any], options: ReadOptions | None = None) -
     values, rows, dropped = [], [], []
     for row, value in enumerate(objects):
         try:
-            values.append(plain(value))
+            values.append(as_json(value))
             rows.append(row)
         except Fault as fault:
             dropped.append(Dropped(row, fault.reason, fault.detail))
-    return Decoded.merge([(Decoder(options) if options else _TOPIC_DECODER).objects(values, rows)], dropped)
+    return Decoded.merge([(Decoder(options) if options else _TOPIC_DECODER).records(values, rows)], dropped)
 
 
 def decode_table(arrow_table: Any, options: ReadOptions | None = None) -> Decoded:

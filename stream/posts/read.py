@@ -75,12 +75,7 @@ def read_decoded(paths: Iterable[str | Path], options: ReadOptions, tally: Tally
         tally.add(file, 0)
         decoder = Decoder(options, file)
         for chunk in read_chunks(path, decoder.fields, options.encoding, all_columns=True):
-            if isinstance(chunk, Table):
-                decoded = decoder.table(chunk)
-            elif chunk.values and isinstance(chunk.values[0], bytes):
-                decoded = decoder.records(chunk.values, chunk.rows)
-            else:
-                decoded = decoder.objects(chunk.values, chunk.rows)
+            decoded = decoder.table(chunk) if isinstance(chunk, Table) else decoder.records(chunk.values, chunk.rows)
             yield file, sieve.sift(file, Decoded.merge([decoded], chunk.broken) if chunk.broken else decoded)
         tally.notes += [
             f"{file} has no column {name!r} for {field}" for field, name in decoder.fields.unmatched.items()
