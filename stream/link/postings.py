@@ -6,7 +6,7 @@ import numpy as np
 
 from stream.arrays import Array
 from stream.hashing import lookup_all
-from stream.kernels import kernel
+from stream.kernels import kernel, prefetch
 from stream.selection import seek
 
 
@@ -57,6 +57,17 @@ def around(postings: Postings, key: int, first_row: int, last_row: int) -> tuple
     first = start + _stretch(postings.last_row, first_row, entries)
     end = start + min(_stretch(postings.last_row, last_row, entries) + 1, entries)
     return postings.signposts[np.uint64(first)], postings.signposts[np.uint64(end)]
+
+
+@kernel
+def expect(postings: Postings, keys: Array, row: int) -> None:
+    """Start loading the parts of these lists that are most likely around `row`."""
+    for key in keys:
+        start = postings.starts[max(key, 0)]
+        entry = start + _stretch(postings.last_row, row, postings.starts[key + 1] - start)
+        prefetch(postings.signposts, entry)
+        prefetch(postings.rows, entry)
+        prefetch(postings.values, entry * postings.values.shape[1])
 
 
 @kernel

@@ -14,7 +14,7 @@ from stream.kernels import kernel
 from stream.link import features as f
 from stream.link.effort import MOST_GUESTS
 from stream.link.guests import Guests, invite_guests
-from stream.link.postings import Postings, around
+from stream.link.postings import Postings, around, expect
 from stream.link.reading import MOST_WORDS, Reading
 from stream.link.rough import Point, rough_point, rough_score, rough_squared_m
 from stream.link.tables import Places, Tables
@@ -151,6 +151,8 @@ def _pick(
         point = rough_point(reading.point, post)
         telling_words = np.float32(reading.telling_words[post])
         missed = np.float32(_WORD_SHARE) * telling_words
+        expect(words, reading.telling_word[marked.tokens.starts[post] : marked.tag_end[post]], tiles.starts[tile[post]])
+        expect(users, reading.user[post : post + 1], tiles.starts[tile[post]])
         close = close_tiles(tiles, tile[post], reading.point, post, effort.field[post], field.gaps, field.chosen)
         tile_runs, positions = _lay_out_tiles(tiles, field, close)
         for run in range(tile_runs):
