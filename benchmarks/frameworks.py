@@ -1,6 +1,7 @@
 """The whole job on geochirp's worker and on its peers, in posts per CPU-second, on one Apache Kafka broker."""
 
 import statistics
+import time
 from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
@@ -15,7 +16,9 @@ from offline.report import text_table
 from stream.geo.cells import cell_name
 from stream.link.annotator import Annotator
 from stream.link.model import load_model
+from stream.memory import tune_for_batches
 from stream.posts.decode import decode_records
+from stream.worker.internals.faust import MAX_FETCH_RECORDS
 from tests.support.kafka import ApacheKafka
 from tests.support.workers import wait_until
 
@@ -27,6 +30,7 @@ CONTENDERS = {
     "quix": Contender("Quix Streams, dataframe", ("quix", "records"), share=0.05),
     "faust": Contender("stock Faust", ("stock_faust",), share=0.2),
 }
+SCORER = Contender("decoder and scorer alone (no Kafka)")
 WARM_UP = 2000
 
 
@@ -44,6 +48,13 @@ class Course:
         for cell, tags in zip(annotated.posts.cells(8).tolist(), annotated.posts.hashtags, strict=True):
             uses[cell_name(cell)] += len(tags)
         return Counter(annotated.json_lines()), +uses
+
+    def scorer_rate(self) -> float:
+        """Posts per CPU-second of the part of the job that every contender shares."""
+        before = time.process_time()
+        for first in range(0, len(self.values), MAX_FETCH_RECORDS):
+            self._annotator.annotate(decode_records(self.values[first : first + MAX_FETCH_RECORDS]).posts).json_lines()
+        return len(self.values) / (time.process_time() - before)
 
 
 def race(track: Track, contender: Contender, course: Course, check: bool) -> float:
@@ -78,6 +89,7 @@ def spread(values: list[float], form: str) -> str:
 @click.option("--shape", "shapes", type=click.Choice(list(SHAPES)), multiple=True, default=list(SHAPES))
 @click.option("--peer", "peers", type=click.Choice(list(CONTENDERS)), multiple=True, default=list(CONTENDERS))
 def main(rounds: int, shapes: list[str], peers: list[str], **workload: Any) -> None:
+    tune_for_batches()
     contenders = [WORKER, *(CONTENDERS[peer] for peer in peers)]
     with TemporaryDirectory() as folder, ApacheKafka(Path(folder) / "kafka") as kafka:
         model_dir, posts = load(Path(folder), **workload)
@@ -89,6 +101,7 @@ def main(rounds: int, shapes: list[str], peers: list[str], **workload: Any) -> N
                     track = Track(kafka, contender, model_dir, Path(folder))
                     rates[contender].append(race(track, contender, course, check=number == 0))
                     click.echo(f"{shape}, {contender.name}: {rates[contender][-1]:,.0f}", err=True)
+                rates[SCORER].append(course.scorer_rate())
             rows = [
                 [
                     contender.name,

@@ -137,7 +137,7 @@ def _learn_ranking(
     if size < _LEAST_HELD_OUT:
         return default_weights(), None
     held_out = related[-size:]
-    earlier = labelled.where(~np.isin(np.arange(len(labelled.place)), held_out))
+    earlier = labelled.withholding(held_out)
     sbm = fit_sbm(ground.catalogue, earlier.corpus(), ground.tips, settings)
     clients = fit_clients(labelled, ground.distance_m(labelled))
     linker = Linker(build_tables(ground, towns, earlier, sbm, clients), default_weights(), sbm)

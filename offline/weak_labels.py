@@ -1,6 +1,6 @@
 """Labels that cost nothing: a check-in or a tagged share says which place it is about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,17 +31,25 @@ class Labelled:
         """All but the posts that name a place which could not be found."""
         return (self.place >= 0) | (~self.given & (self.marked.style == NO_MARKER))
 
-    def where(self, keep: Array) -> "Labelled":
-        if keep.all():
-            return self
-        posts = self.posts.where(keep)
-        return Labelled(posts, read_markers(posts.texts, posts.place_names), self.place[keep], self.given[keep])
+    @property
+    def withheld(self) -> Array:
+        """The posts of which nothing may be learnt: their place is given, and is none that we know."""
+        return self.given & (self.place < 0)
+
+    def withholding(self, rows: Array) -> "Labelled":
+        place, given = self.place.copy(), self.given.copy()
+        place[rows], given[rows] = -1, True
+        return replace(self, place=place, given=given)
 
     def corpus(self) -> Corpus:
-        """The usable posts, without their markers, which would give the label away."""
-        usable = self.where(self.usable)
-        posts, marked = usable.posts, usable.marked
-        return Corpus(marked.tokens, marked.in_body, hash_strings(posts.user_ids), posts.lat, posts.lon, usable.place)
+        """The usable posts, without their markers, which would give the label away.
+
+        No token is copied: those of any other post stay, uncounted, at the end of the post before.
+        """
+        usable, posts, tokens = self.usable, self.posts, self.marked.tokens
+        counted = self.marked.in_body & np.repeat(usable, np.diff(tokens.starts))
+        of_posts = (column[usable] for column in (hash_strings(posts.user_ids), posts.lat, posts.lon, self.place))
+        return Corpus(tokens._replace(starts=tokens.starts[np.append(usable, True)]), counted, *of_posts)
 
 
 def label_posts(linker: Linker, catalogue: Catalogue, posts: PostBatch, marked: Marked | None = None) -> Labelled:

@@ -24,6 +24,7 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> tuple[Any, Any]:
         address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
         for_reading, keep_close, is_data = map(cgutils.int32_t, (0, 3, 1))
-        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), [address, for_reading, keep_close, is_data])
+        instruction = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(instruction, [address, for_reading, keep_close, is_data])
 
     return types.void(array, types.int64), emit

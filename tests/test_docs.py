@@ -1,8 +1,10 @@
 """The manual's examples run, and its commands and links exist."""
 
+import gzip
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,6 +14,7 @@ import click
 import orjson
 import pytest
 
+import geochirp
 from geochirp.cli.main import main
 from tests.support.kafka import free_port
 from tests.support.records import topic_args
@@ -32,6 +35,11 @@ def shell(script, folder, **variables):
     result = subprocess.run(command, cwd=folder, env=ENVIRONMENT | variables, capture_output=True, encoding="utf-8")
     assert result.returncode == 0, result.stderr
     return result.stdout
+
+
+def variables_for(topics, **flags):
+    flags |= dict(flag.removeprefix("--").split("=") for flag in topic_args(topics))
+    return {"GEOCHIRP_" + flag.upper().replace("-", "_"): value for flag, value in flags.items()}
 
 
 @pytest.fixture(scope="module")
@@ -56,13 +64,52 @@ def test_the_tag_examples_run(folder):
     assert '"tags"' in shell(blocks("docs/tags.md", "sh")[0], folder / "city")
 
 
+def test_the_reading_examples_run(folder, tmp_path):
+    (tmp_path / "tweets.jsonl.gz").write_bytes(gzip.compress((folder / "city/posts.jsonl").read_bytes()))
+    (tmp_path / "export.csv").write_text("Nachricht;lat;lon;time\nGrüße;52,5;13,4;30.04.2015 14:03\n", "cp1252")
+    script = blocks("docs/inputs.md", "console")[0].replace("$ ", "")
+    *first, last = map(orjson.loads, shell(f"set +o pipefail\n{script}", tmp_path).splitlines())
+    assert (len(first), last["text"], last["created_at"]) == (3, "Grüße", "2015-04-30T12:03:00Z")
+
+
+def test_the_training_and_version_examples_run(folder, tmp_path):
+    for name in ("pois.csv", "tips.csv"):
+        shutil.copy(folder / "city" / name, tmp_path)
+    shutil.copy(folder / "city/labels.csv", tmp_path / "may-labels.csv")
+    posts = (folder / "city/posts.jsonl").read_bytes().splitlines(keepends=True)
+    for number, month in enumerate(("march", "april", "may")):
+        (tmp_path / f"{month}.jsonl").write_bytes(b"".join(posts[1000 * number : 1000 * (number + 1)]))
+    training, versions = blocks("docs/linking.md", "sh")[:2]
+    shell(training, tmp_path)
+    newest = geochirp.load_model(tmp_path / "model").version
+    assert newest in shell(re.sub(r"--use \w+", f"--use {newest}", versions), tmp_path)
+    assert geochirp.load_model(tmp_path / "model").version == newest
+
+
+def test_the_explanation_is_the_one_shown(tmp_path):
+    printed = orjson.loads(shell(blocks("docs/linking.md", "sh", "### Explanations")[0], tmp_path))
+    assert printed["explanation"] == orjson.loads(blocks("docs/linking.md", "json")[0])
+    assert f"confidence of {printed['poi']['confidence']}," in (ROOT / "docs/linking.md").read_text()
+
+
+def test_the_comparison_example_runs(tmp_path):
+    script = blocks("docs/link-results.md", "sh", "## Compare them")[0]
+    assert "default" in shell(script.replace("--out city", "--out city --posts 3000 --places 600"), tmp_path)
+    assert (tmp_path / "links-report.html").exists()
+
+
+@pytest.mark.services
+def test_the_topic_examples_run(apache_kafka, topics, tmp_path):
+    script = blocks("docs/kafka.md", "sh")[1].replace("…", apache_kafka.address)
+    shell(script, tmp_path, **variables_for(topics))
+    assert topics.annotated in apache_kafka.admin().list_topics(timeout=30).topics
+
+
 @pytest.mark.services
 def test_the_kafka_and_http_examples_run(folder, apache_kafka, topics):
     """Variables point the commands, as they are written, at the test's broker and topics."""
     port = str(free_port())
-    flags = dict(flag.removeprefix("--").split("=") for flag in topic_args(topics))
-    flags |= {"broker": apache_kafka.address, "port": port}
-    variables = {"GEOCHIRP_" + flag.upper().replace("-", "_"): value for flag, value in flags.items()}
+    variables = variables_for(topics, broker=apache_kafka.address, port=port)
     worker, produce, tail = blocks("README.md", "sh", "## Your own Kafka")[0].splitlines()
     command = ["bash", "-c", f"{worker}\nwait"]
     with subprocess.Popen(command, cwd=folder, env=ENVIRONMENT | variables, start_new_session=True) as running:

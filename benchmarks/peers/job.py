@@ -15,6 +15,7 @@ import orjson
 from benchmarks.peers.wiring import MODEL, STATE
 from stream.link.annotator import Annotator
 from stream.link.model import load_model
+from stream.memory import tune_for_batches
 from stream.posts.decode import decode_records
 
 TagCounts = dict[str, int]
@@ -22,6 +23,7 @@ TagCounts = dict[str, int]
 _PANE_MS = 3_600_000
 _annotator = Annotator(load_model(MODEL))
 _annotator.model.warm()
+tune_for_batches()  # as the worker does
 _stored_uses: dict[str, int] = {}
 
 

@@ -36,7 +36,7 @@ def to_arrow(lines: Sequence[bytes], schema: Schema, as_text: Collection[str] = 
 def to_spreadsheet(lines: Sequence[bytes], schema: Schema) -> pa.Table:
     """A nested field gets its own column, such as `poi_name`. Hashtags are joined by spaces; other lists are JSON."""
     as_text = [name for name, kind in schema.items() if isinstance(kind, list) and kind != [str]]
-    return pa.table(dict(_flat_columns(to_arrow(lines, schema, as_text).to_struct_array(), schema)))
+    return pa.table(dict(_flat_columns(to_arrow(lines, schema, as_text), schema)))
 
 
 @cache
@@ -46,7 +46,7 @@ def _decoder_of(*names: str) -> msgspec.json.Decoder[Any]:
 
 def _flat_columns(records: Any, schema: Schema, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, kind in schema.items():
-        cells = pc.struct_field(records, name)
+        cells = pc.struct_field(records, name) if prefix else records[name]
         if isinstance(kind, Mapping):
             yield from _flat_columns(cells, kind, f"{prefix}{name}_")
             continue

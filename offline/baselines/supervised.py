@@ -1,6 +1,8 @@
 """The sBM as one of the compared methods, over the settings that the paper sweeps (§5.2)."""
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -31,9 +33,13 @@ def by_sbm(task: Task, queries: Queries, settings: SbmSettings, sbm: FrozenSbm) 
     words = np.append(sbm.word_ids(task.library.hashes), np.int32(-1))[queries.words]
     users = np.append(sbm.user_rows(task.user_hashes), np.int32(-1))[queries.users]
     real = np.arange(len(sbm.sites.sigma_m)) < sbm.place_count
-    for scale in SIGMA_SCALES:
+
+    def guess(scale: float) -> Guess:
         sites = sbm.sites._replace(sigma_m=(sbm.sites.sigma_m * np.where(real, scale, 1)).astype(np.float32))
         posts = queries.word_starts, words, users, queries.lat, queries.lon
         found = predict(replace(sbm, sites=sites), *posts, queries.starts, queries.candidates, TOP)
         chosen = {"regions": settings.regions, "dummies": settings.max_dummies, "sigma_scale": scale}
-        yield Guess(chosen, found.candidates, found.response)
+        return Guess(chosen, found.candidates, found.response)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        yield from pool.map(guess, SIGMA_SCALES)

@@ -62,7 +62,8 @@ def fit_clients(labelled: Labelled, distance_m: Array) -> Clients:
 def pin_visits(labelled: Labelled) -> Postings:
     """An app gives every post that tags a venue the same coordinates, even if the tag is then cut off."""
     pins = pin_keys(labelled.posts.lat, labelled.posts.lon)
-    _, pin_of_post, uses = np.unique(pins, return_inverse=True, return_counts=True)
+    pin_of_post = np.unique(pins, return_inverse=True)[1]
+    uses = np.bincount(pin_of_post, ~labelled.withheld)
     keep = (labelled.place >= 0) & ((labelled.marked.style != NO_MARKER) | (uses[pin_of_post] > 1))
     visits = summed_postings(pins[keep], labelled.place[keep], np.ones(keep.sum()))
     return visits._replace(values=np.log1p(np.minimum(visits.values, 10)))

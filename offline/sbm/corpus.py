@@ -84,6 +84,6 @@ def _spell(size: int, sources: Sequence[Tokens], counted: Sequence[Array], words
         example = np.full(size, -1)
         example[ids] = kept
         new = np.flatnonzero((example >= 0) & ~spelt)
-        spellings[new] = [tokens.word(token) for token in example[new].tolist()]
+        spellings[new] = tokens.words(example[new])
         spelt[new] = True
     return Strings.of(spellings)

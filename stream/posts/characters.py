@@ -40,10 +40,6 @@ def learn(points: Array) -> None:
         CLASSES[point] = kind
 
 
-def is_unspaced(letter: str) -> bool:
-    return _UNSPACED.match(letter) is not None
-
-
 def _classify(character: str) -> tuple[int, str]:
     if character.isspace():
         return SPACE, ""
@@ -53,7 +49,7 @@ def _classify(character: str) -> tuple[int, str]:
     if not plain:
         return SILENT, ""
     if _LETTERS.fullmatch(plain):
-        return (UNSPACED if is_unspaced(plain[0]) else LETTER), plain
+        return (UNSPACED if _UNSPACED.match(plain) else LETTER), plain
     return _SIGNS.get(plain, PUNCTUATION), ""
 
 

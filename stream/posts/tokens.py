@@ -42,12 +42,10 @@ class Tokens(NamedTuple):
     letter_starts: Array  # int64[tokens + 1], into `letters`
     letters: Array  # uint32: folded code points, run together, so that "Bryant Park" and "#BryantPark" look alike
 
-    def word(self, token: int) -> str:
-        """The folded text that the token's hash stands for."""
-        start, end = self.letter_starts[token : token + 2]
-        if characters.is_unspaced(chr(self.letters[start])) and self.hashes[token] != _hash(self.letters, start, end):
-            end += 1  # the second of a pair is stored with the next pair
-        return unicodedata.normalize("NFC", "".join(map(chr, self.letters[start:end].tolist())))
+    def words(self, tokens: Array) -> list[str]:
+        """The folded text that each of these tokens' hashes stands for."""
+        spelt = _spell(self.letters, self.letter_starts, self.hashes, tokens).tobytes().decode("utf-32-le")
+        return unicodedata.normalize("NFC", spelt).split("\n")[:-1]
 
 
 def tokenize(texts: Sequence[str]) -> Tokens:
@@ -60,8 +58,16 @@ def tokenize_points(points: Array, text_starts: Array) -> Tokens:
 
 
 @njit(cache=True, nogil=True)
-def _hash(letters: Array, start: int, end: int) -> np.uint64:
-    return hash_span(letters, start, end)
+def _spell(letters: Array, letter_starts: Array, hashes: Array, tokens: Array) -> Array:
+    """The tokens' letters, one token a line."""
+    lines, written = np.empty((letter_starts[tokens + 1] - letter_starts[tokens] + 2).sum(), np.uint32), 0
+    for token in tokens:
+        start, end = letter_starts[token], letter_starts[token + 1]
+        end += hashes[token] != hash_span(letters, start, end)  # the second of a pair is stored with the next pair
+        for at in range(start, end + 1):
+            lines[written] = letters[at] if at < end else ord("\n")
+            written += 1
+    return lines[:written]
 
 
 @njit(cache=True, nogil=True)

@@ -46,7 +46,9 @@ def sum_postings(starts: Array, places: Array, values: Array, word_ids: Array, c
         sums[: high - low + 1] = 0
         for position, word in enumerate(word_ids):
             end = starts[word + 1] if word >= 0 else 0
-            posting = seek(places, cursors[position], end, low)
+            posting = cursors[position]
+            if posting < end and places[posting] < low:  # each posting is at least a row further on
+                posting = seek(places, posting, min(end, posting + low - places[posting]), low)
             while posting < end and places[np.uint64(posting)] <= high:
                 sums[np.uint64(places[np.uint64(posting)] - low)] += values[np.uint64(posting)]
                 posting += 1

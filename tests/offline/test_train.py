@@ -1,6 +1,7 @@
 """Weak labels, reproducibility, and what validation posts do."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -33,8 +34,13 @@ def test_weak_labels():
     labelled = label_posts(model.linker, model.catalogue, posts)
     assert tuple(model.catalogue.ids[row] if row >= 0 else None for row in labelled.place) == expected
     assert tuple(labelled.usable) == usable
-    tokens, in_body = labelled.corpus().tokens, labelled.where(labelled.usable).marked.in_body
-    assert " ".join(map(tokens.word, np.flatnonzero(in_body))) == "soup bread passing blue door cake"
+    assert words_of_each_post(labelled.corpus()) == ["soup", "bread", "passing blue door", "cake"]
+    assert words_of_each_post(labelled.withholding([0]).corpus()) == ["bread", "passing blue door", "cake"]
+
+
+def words_of_each_post(corpus):
+    spans = (np.arange(start, end) for start, end in pairwise(corpus.tokens.starts))
+    return [" ".join(corpus.tokens.words(span[corpus.counted[span]])) for span in spans]
 
 
 def test_weak_labels_are_mostly_right_in_a_simulated_city(city):

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from stream.link.markers import CHECK_IN, NO_MARKER, SHARE, read_markers
@@ -8,7 +9,7 @@ def parts(text, place_name=None):
     """The style, body and tag."""
     marked = read_markers(["an earlier post @ Elsewhere", text], [None, place_name])
     spans = (marked.tokens.starts[1], marked.body_end[1]), (marked.tag_start[1], marked.tag_end[1])
-    return marked.style[1], *(" ".join(map(marked.tokens.word, range(*span))) for span in spans)
+    return marked.style[1], *(" ".join(marked.tokens.words(np.arange(*span))) for span in spans)
 
 
 @pytest.mark.parametrize(

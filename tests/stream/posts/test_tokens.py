@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from stream.posts.tokens import HANDLE, HASHTAG, WORD, tokenize
@@ -5,7 +6,7 @@ from stream.posts.tokens import HANDLE, HASHTAG, WORD, tokenize
 
 def words(text):
     tokens = tokenize([text])
-    return [tokens.word(token) for token in range(len(tokens.hashes))]
+    return tokens.words(np.arange(len(tokens.hashes)))
 
 
 @pytest.mark.parametrize(
