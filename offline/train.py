@@ -142,9 +142,8 @@ def _learn_ranking(
     clients = fit_clients(labelled, ground.distance_m(labelled))
     linker = Linker(build_tables(ground, towns, earlier, sbm, clients), default_weights(), sbm)
     right = labelled.place[held_out, None].tolist()
-    examples = examples_of(
-        linker, labelled.posts.take(held_out), right, widest=True
-    )  # one network serves all situations
+    # One network serves all situations, so it must meet the widest shortlists.
+    examples = examples_of(linker, labelled.posts.take(held_out), right, widest=True)
     if not examples.right.any():
         return linker.weights, None
     return fit_network(linker.weights, examples, settings.seed), examples
