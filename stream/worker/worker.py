@@ -119,6 +119,7 @@ class Worker:
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=session_ms // 10,
             rebalance_timeout_ms=2 * session_ms,
+            max_partition_fetch_bytes=2 * 2**20,  # at the default, a backlog of whole tweets comes in small batches
         )
 
     async def _supervise(self, stop: asyncio.Event) -> None:
