@@ -1,6 +1,7 @@
 """A small simulated city, its model and an Apache Kafka, for the benchmarks that watch whole workers."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -52,7 +53,14 @@ def deployment(posts: int = 20_000) -> Iterator[Deployment]:
         )
 
 
-def megabytes(worker: WorkerProcess) -> str:
-    """The resident memory of a worker, and of its estimator if it has one."""
+def megabytes(worker: WorkerProcess, peak: bool = False) -> str:
+    """The resident memory of a worker, and of its estimator if it has one. Only Linux tells the peak."""
     process = psutil.Process(worker.process.pid)
-    return " + ".join(f"{each.memory_info().rss / 1e6:.0f}" for each in [process, *process.children()]) + " MB"
+    family = [process, *process.children()]
+    sizes = [_peak_bytes(each.pid) if peak else each.memory_info().rss for each in family]
+    return " + ".join(f"{size / 1e6:.0f}" for size in sizes) + " MB"
+
+
+def _peak_bytes(pid: int) -> int:
+    (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(kibibytes) * 1024

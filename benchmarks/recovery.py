@@ -79,7 +79,8 @@ def cold_recovery(site: Deployment, posts: int) -> None:
         worker.wait_ready(600)
         print(f"cold worker, {posts:,} posts a day for two days: ready in {time.monotonic() - started:.1f} s")
         wait_until(lambda: worker.metric("geochirp_window_cells"), 600)
-        print(f"  estimates published after {time.monotonic() - started:.1f} s; memory {megabytes(worker)}")
+        print(f"  estimates published after {time.monotonic() - started:.1f} s")
+        print(f"  memory {megabytes(worker)}, and at its peak {megabytes(worker, peak=True)}")
         records, size = worker.metric("geochirp_table_records"), worker.metric("geochirp_table_bytes")
         print(f"  {records:,.0f} changelog records of {size / 1e6:.0f} MB")
     published = sum(

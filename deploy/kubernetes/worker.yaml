@@ -41,7 +41,7 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: { cpu: "1", memory: 1Gi }
-            limits: { memory: 4Gi }
+            limits: { memory: 4Gi } # ample for 5 million posts a day; for more, see Sizing in docs/speed.md
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
